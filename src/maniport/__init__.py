@@ -1,0 +1,1 @@
+"""Carry what is known about one data set over to another."""

@@ -1,0 +1,146 @@
+"""Checks on what users pass in. Each refusal names the argument, the place and the mend."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from maniport._types import Array, Matrix, Seed
+
+
+def check_number(
+    name: str,
+    value: Any,
+    low: float,
+    high: float = math.inf,
+    *,
+    integer: bool = True,
+    above: bool = False,
+    also: tuple[str | None, ...] = (),
+) -> None:
+    """Refuse a setting that is not a number from `low` (or `above` it) to `high`, or in `also`."""
+    if isinstance(value, str | None) and value in also:
+        return
+    is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and low <= value <= high) or (above and value == low):
+        kind = "an integer" if integer else "a number"
+        span = f"above {low}" if above else f"of at least {low}"
+        span += f" and at most {high}" if high < math.inf else ""
+        others = "".join(f", or {other!r}" for other in also)
+        raise ValueError(f"{name} must be {kind} {span}{others}; got {value!r}.")
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    """A NumPy generator from any of the seeds that scikit-learn users pass."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    return np.random.default_rng(random_state)
+
+
+def column_names(X: Any) -> list[str] | None:
+    """The column names of a data frame, if it has any and they are text."""
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
+    """Put a data frame's columns in the `expected` order. Anything else passes through."""
+    found = column_names(X)
+    if expected is None or found is None or found == expected:
+        return X
+    known, present = set(expected), set(found)
+    if missing := [column for column in expected if column not in present]:
+        raise ValueError(f"{name} lacks the columns {missing[:10]}, which the model uses.")
+    if extra := [column for column in found if column not in known]:
+        raise ValueError(f"{name} has the unknown columns {extra[:10]}; drop them.")
+    return X[expected]
+
+
+def check_rows(name: str, X: Any) -> Matrix:
+    """Finite float rows, as a dense array or canonical CSR. `X` is neither changed nor copied."""
+    from sklearn.utils import check_array
+
+    try:
+        rows = check_array(
+            X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
+        )
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    if sp.issparse(rows):
+        rows = sp.csr_array(rows)
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
+    values = rows.data if sp.issparse(rows) else rows
+    with np.errstate(all="ignore"):
+        suspect = not np.isfinite(values.sum())
+    if suspect and len(bad := np.argwhere(~np.isfinite(values))):
+        if sp.issparse(rows):
+            row = np.searchsorted(rows.indptr, bad[0, 0], side="right") - 1
+            column = rows.indices[bad[0, 0]]
+        else:
+            row, column = bad[0]
+        label = repr(names[column]) if (names := column_names(X)) else column
+        raise ValueError(
+            f"{name} holds NaN or infinity at row {row}, column {label} (counting from 0). "
+            "Fill it in or drop the row."
+        )
+    return rows
+
+
+def is_missing(labels: Array) -> Array:
+    """Which labels are None, NaN or pandas' NA."""
+    if labels.dtype == object:
+        # NA == NA is NA, which has no truth value, so look at its text.
+        return np.array([label is None or str(label == label) != "True" for label in labels], bool)
+    return labels != labels
+
+
+def stack_sets(name: str, sets: Any) -> tuple[list[Array], Array]:
+    """Several sets of points in one space, as a list and stacked. One array is one set."""
+    if isinstance(sets, Mapping):
+        sets = list(sets.values())
+    elif not isinstance(sets, list | tuple):
+        sets = [sets]
+    columns = [np.asarray(rows)[:, None] if np.ndim(rows) == 1 else rows for rows in sets]
+    checked = [check_rows(f"{name}[{i}]", rows).astype(np.float64) for i, rows in enumerate(columns)]
+    if len(widths := {rows.shape[1] for rows in checked}) != 1:
+        raise ValueError(f"{name} must be arrays with the same columns; found {sorted(widths)}.")
+    return checked, np.concatenate(checked)
+
+
+def check_indices(name: str, indices: Any, sizes: list[int]) -> Array:
+    """Rows of indices, where column c counts from 0 up to ``sizes[c]``."""
+    try:
+        array = np.asarray(indices, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be rows of {len(sizes)} integers.") from None
+    if array.size == 0:
+        return np.empty((0, len(sizes)), dtype=np.intp)
+    if array.ndim != 2 or array.shape[1] != len(sizes):
+        raise ValueError(f"{name} must have shape (n, {len(sizes)}), not {array.shape}.")
+    bad = (array != np.floor(array)) | (array < 0) | (array >= sizes)
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        from_one = (array >= 1).all() and (array <= sizes).all() and (array == sizes)[bad].all()
+        raise ValueError(
+            f"{name}, row {row}: {array[row, column]:.15g} is not a whole number from 0 to "
+            f"{sizes[column] - 1}." + (" If you are counting from 1, subtract 1." if from_one else "")
+        )
+    return array.astype(np.intp)
+
+
+def check_triplets(name: str, triplets: Any, sizes: list[int], starts: Any = 0) -> Array:
+    """Triplets over the stacked rows, from columns that are local to sets at `starts`."""
+    stacked = check_indices(name, triplets, sizes) + starts
+    repeated = (stacked == np.roll(stacked, 1, axis=1)).any(axis=1)
+    if repeated.any():
+        row = int(repeated.argmax())
+        raise ValueError(
+            f"{name}, row {row}: {(stacked[row] - starts).tolist()} names one row twice; "
+            "a comparison needs three different rows."
+        )
+    return stacked
