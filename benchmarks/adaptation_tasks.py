@@ -1,0 +1,101 @@
+"""The adaptation suites. Each yields ``(name, X_source, y_source, X_target, y_target)``."""
+
+from functools import cache
+from itertools import permutations
+
+import numpy as np
+from sklearn import datasets as bundled
+from sklearn.model_selection import train_test_split
+
+from maniport import datasets
+
+office = cache(datasets.fetch_office_caltech)
+
+TABLE1_PAIRS = [
+    ("caltech", "amazon"),
+    ("caltech", "dslr"),
+    ("amazon", "caltech"),
+    ("amazon", "webcam"),
+    ("webcam", "caltech"),
+    ("webcam", "amazon"),
+    ("dslr", "amazon"),
+    ("dslr", "webcam"),
+]
+
+
+def table1(seeds=range(20)):
+    for source, target in TABLE1_PAIRS:
+        X, y = office(source)
+        per_class = 20 if source in ("amazon", "caltech") else 8
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            rows = [rng.choice(np.flatnonzero(y == c), per_class, replace=False) for c in set(y)]
+            rows = np.concatenate(rows)
+            yield f"{source} to {target}", X[rows], y[rows], *office(target)
+
+
+def surf():
+    for source, target in permutations(["amazon", "caltech", "dslr", "webcam"], 2):
+        yield f"{source} to {target}", *office(source), *office(target)
+
+
+def googlenet():
+    for source, target in permutations(["amazon", "dslr", "webcam"], 2):
+        yield f"{source} to {target}", *office(source, "googlenet"), *office(target, "googlenet")
+
+
+def missing_classes(seeds=range(5)):
+    for pair, (name, X_source, y_source, X, y) in enumerate(googlenet()):
+        for seed in seeds:
+            kept = np.random.default_rng([seed, pair]).choice(np.unique(y), 4, replace=False)
+            rows = np.isin(y, kept)
+            yield name, X_source, y_source, X[rows], y[rows]
+
+
+def digits():
+    fetch = datasets.fetch_usps_mnist
+    for source, target in permutations(["usps", "mnist"]):
+        yield f"{source} to {target}", *fetch(source), *fetch(target)
+
+
+def gas():
+    for batch in (2, 3, 6):
+        yield f"1 to {batch}", *datasets.fetch_gas_drift(1), *datasets.fetch_gas_drift(batch)
+
+
+def reviews():
+    fetch = datasets.fetch_reviews
+    for pair in (["books", "elec"], ["dvd", "kitchen"]):
+        for source, target in permutations(pair):
+            yield f"{source} to {target}", *fetch(source), *fetch(target)
+
+
+def no_shift(seeds=range(5)):
+    """Ordinary data sets, split in half at random."""
+    iris, species = bundled.load_iris(return_X_y=True)
+    sets = {
+        "iris": (iris, species),
+        "iris petals": (iris[:, 2:], species),
+        "wine": bundled.load_wine(return_X_y=True),
+        "breast cancer": bundled.load_breast_cancer(return_X_y=True),
+        "digits": bundled.load_digits(return_X_y=True),
+        "moons": bundled.make_moons(400, noise=0.2, random_state=0),
+        "circles": bundled.make_circles(400, noise=0.1, factor=0.5, random_state=0),
+    }
+    for name, (X, y) in sets.items():
+        for seed in seeds:
+            X_source, X_target, y_source, y_target = train_test_split(
+                X, y, test_size=0.5, random_state=seed
+            )
+            yield name, X_source, y_source, X_target, y_target
+
+
+SUITES = {
+    "table1": table1,
+    "surf": surf,
+    "googlenet": googlenet,
+    "missing classes": missing_classes,
+    "digits": digits,
+    "gas": gas,
+    "reviews": reviews,
+}
