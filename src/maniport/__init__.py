@@ -1,1 +1,48 @@
-"""Carry what is known about one data set over to another."""
+"""Carry what is known about one data set over to another.
+
+To **adapt** a classifier to a shifted domain, start with `AdaptiveClassifier`. To **align** data
+sets that have different features, start with `ManifoldAligner`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from maniport import datasets, grassmann, metrics, plot
+    from maniport.adapt._adaptive import AdaptiveClassifier
+    from maniport.adapt._transport_classifier import ParallelTransportClassifier
+    from maniport.adapt._transport_encoder import ParallelTransportEncoder
+    from maniport.align._sdma import SDMA
+
+__all__ = [
+    "SDMA",
+    "AdaptiveClassifier",
+    "ParallelTransportClassifier",
+    "ParallelTransportEncoder",
+    "datasets",
+    "grassmann",
+    "metrics",
+    "plot",
+]
+
+# Names load on first use, so that `maniport --help` does not wait for the numerical libraries.
+_HOMES = {
+    "AdaptiveClassifier": "adapt._adaptive",
+    "ParallelTransportClassifier": "adapt._transport_classifier",
+    "ParallelTransportEncoder": "adapt._transport_encoder",
+    "SDMA": "align._sdma",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"maniport.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"maniport.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("maniport")
+    raise AttributeError(f"module 'maniport' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

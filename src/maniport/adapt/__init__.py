@@ -1,0 +1,1 @@
+"""Estimators that adapt to a shifted domain. Import them from `maniport`."""

@@ -1,0 +1,192 @@
+"""What every adapting estimator shares: two ways to fit, and scikit-learn's conventions."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from maniport._checks import check_rows, match_columns
+from maniport._types import Array, Matrix
+from maniport.adapt import _domains
+from maniport.adapt._domains import Domains
+from maniport.numerics.rows import stack_rows
+
+#: The id that new rows get unless they are given one. Like any unknown id, it means all targets.
+POOLED = -(2**62)
+
+ROUTED = {"sample_domain": True, "allow_source": True}
+
+
+class NoTargetWarning(UserWarning):
+    """`fit` was given no target rows, so there was nothing to adapt to."""
+
+
+class DomainEstimator(BaseEstimator):
+    """Validates domains and new rows. Subclasses implement ``_fit(domains)``."""
+
+    #: Whether labels must be "classes", are "optional" (used if they are classes), or "unused".
+    _labels: ClassVar[str] = "unused"
+    __metadata_request__fit: ClassVar = {"sample_domain": True}
+
+    def fit(self, X: Any, y: Any = None, sample_domain: Any = None) -> Self:
+        """Fit on stacked rows, as pipelines and cross-validation need.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+            Labels. Those of target rows are never read, and may be anything.
+        sample_domain : array-like of int, of shape (n_rows,), optional
+            Each row's domain: 0 and up for sources, below 0 for targets. By default, all source.
+        """
+        _domains.refuse_table_as_labels("y", y)
+        return self._fit_checked(_domains.from_stacked(X, y, sample_domain, self._labels))
+
+    def fit_domains(self, X_source: Any, y_source: Any, X_target: Any) -> Self:
+        """Fit on labelled source rows and unlabelled target rows.
+
+        Parameters
+        ----------
+        X_source : array-like, sparse matrix or data frame, or a list of them
+            Several sources get the domain ids 0, 1, ...
+        y_source : array-like, or a list with one for each source
+        X_target : array-like, sparse matrix or data frame, or a list of them
+            Several targets get the domain ids -1, -2, ...
+        """
+        return self._fit_checked(_domains.from_separate(X_source, y_source, X_target, self._labels))
+
+    def _fit_checked(self, domains: Domains) -> Self:
+        self._fit(domains)
+        self.n_features_in_ = domains.n_features
+        self._source_ids = list(domains.sources)
+        vars(self).pop("feature_names_in_", None)
+        if domains.feature_names:
+            self.feature_names_in_ = np.array(domains.feature_names, dtype=object)
+        if not domains.targets:
+            warnings.warn(
+                f"{type(self).__name__} got no target rows, so it was trained on the source alone. "
+                "To adapt, call fit_domains(X_source, y_source, X_target) or give sample_domain.",
+                NoTargetWarning,
+                stacklevel=3,
+            )
+        return self
+
+    def _fit(self, domains: Domains) -> None:
+        raise NotImplementedError
+
+    def _new_rows(self, X: Any) -> Matrix:
+        check_is_fitted(self, "n_features_in_")
+        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        rows = check_rows("X", match_columns("X", X, names))
+        if rows.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return rows
+
+    def _by_domain(
+        self, function: Callable[[Matrix, int], Matrix], X: Any, sample_domain: Any
+    ) -> Matrix:
+        """``function(rows, domain)`` for each domain's new rows, in the order of `X`."""
+        rows = self._new_rows(X)
+        parts = _domains.split_by_domain(sample_domain, rows.shape[0], default=POOLED)
+        if unknown := [d for d in parts if d >= 0 and d not in self._source_ids]:
+            raise ValueError(
+                f"sample_domain names the source {unknown[0]}, but fit saw only {self._source_ids}."
+            )
+        results = [function(rows[where], domain) for domain, where in parts.items()]
+        if len(results) == 1:
+            return results[0]
+        order = np.concatenate([np.arange(rows.shape[0])[where] for where in parts.values()])
+        return stack_rows(results)[np.argsort(order)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.required = self._labels == "classes"
+        return tags
+
+
+class DomainTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DomainEstimator):
+    """Subclasses implement ``_transform(rows, domain)``, and set ``_n_features_out``."""
+
+    __metadata_request__transform: ClassVar = ROUTED
+
+    def transform(self, X: Any, sample_domain: Any = None, allow_source: bool = True) -> Matrix:
+        """Features in which the domains agree.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_rows, n_features)
+        sample_domain : int or array-like of shape (n_rows,), optional
+            The rows' domain ids. By default they are target rows.
+        allow_source : bool
+            Accepted for skada's pipelines. Source rows are always allowed.
+        """
+        return self._by_domain(self._transform, X, sample_domain)
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_domain: Any = None, allow_source: bool = True
+    ) -> Matrix:
+        """Fit, then transform each row as a member of its own domain."""
+        domain = 0 if sample_domain is None else sample_domain
+        return self.fit(X, y, sample_domain).transform(X, domain)
+
+    def _transform(self, rows: Matrix, domain: int) -> Matrix:
+        raise NotImplementedError
+
+
+class DomainClassifier(ClassifierMixin, DomainEstimator):
+    """Subclasses implement ``_scores(rows, domain)``, with a column for each of ``classes_``."""
+
+    _labels = "classes"
+    __metadata_request__predict: ClassVar = ROUTED
+    __metadata_request__decision_function: ClassVar = ROUTED
+    __metadata_request__score: ClassVar = ROUTED | {"sample_weight": True}
+    classes_: Array
+
+    def predict(self, X: Any, sample_domain: Any = None, allow_source: bool = True) -> Array:
+        """The class of each row.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_rows, n_features)
+        sample_domain : int or array-like of shape (n_rows,), optional
+            The rows' domain ids. By default they are target rows.
+        allow_source : bool
+            Accepted for skada's pipelines. Source rows are always allowed.
+        """
+        best = self._by_domain(self._scores, X, sample_domain).argmax(axis=1)
+        return self.classes_[best]
+
+    def decision_function(
+        self, X: Any, sample_domain: Any = None, allow_source: bool = True
+    ) -> Array:
+        """Each class's score or, with two classes, the second's lead. Arguments as `predict`."""
+        scores = self._by_domain(self._scores, X, sample_domain)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sample_domain: Any = None,
+        allow_source: bool = True,
+    ) -> float:
+        """The share of rows that `predict` gets right."""
+        return accuracy_score(y, self.predict(X, sample_domain), sample_weight=sample_weight)
+
+    def _scores(self, rows: Matrix, domain: int) -> Array:
+        raise NotImplementedError

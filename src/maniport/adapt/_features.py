@@ -1,0 +1,155 @@
+"""The features that `AdaptiveClassifier` learns on: reduced, rotated and geodesic."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from maniport._chunks import map_threads, stack_chunks
+from maniport._types import Array, Matrix
+from maniport.adapt._domains import Domains
+from maniport.adapt._scaling import Scaling, shares
+from maniport.adapt._survey import Survey
+from maniport.numerics.neighbors import nearest
+from maniport.numerics.procrustes import matching_rotation
+from maniport.numerics.rows import (
+    reciprocal,
+    row_width,
+    sample_indices,
+    squared_norms,
+    stack_rows,
+    unit_rows,
+)
+from maniport.numerics.subspaces import flow_factor, leading_subspace, principal_axes
+
+_N_AXES = 160
+#: Under a shift each axis is scaled by its variance to minus half this power.
+_WHITENING = 0.2
+_ROTATED_AXES = 64
+_MATCHED_ROWS = 800
+#: The dimension of the subspaces that the geodesic joins, and its share of a row's energy.
+_FLOW_DIMENSION = 24
+_FLOW_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """Raw rows to shared features.
+
+    Attributes
+    ----------
+    scaling : Scaling
+    axes : ndarray of shape (n_features, n_axes)
+    rotations : dict
+        For some sources, the rotation of the leading axes that lays them on the target.
+    flow : ndarray of shape (n_axes, n_flow)
+        A factor of the geodesic flow kernel. It may have no columns.
+    unit : float
+        Makes a kernel of width 1 suit the features.
+    """
+
+    scaling: Scaling
+    axes: Array
+    rotations: dict[int, Array]
+    flow: Array
+    unit: float
+
+    @property
+    def n_features_out(self) -> int:
+        return self.axes.shape[1] + self.flow.shape[1]
+
+    def __call__(self, X: Matrix, domain: int) -> Array:
+        return self.finish(_reduce(self.scaling(X, domain), self.axes), domain)
+
+    def in_chunks(self, X: Matrix, domain: int) -> Array:
+        """The same, on every core and in bounded memory."""
+        return stack_chunks(lambda rows: self(X[rows], domain), X.shape[0], row_width(X) + _N_AXES)
+
+    def finish(self, reduced: Array, domain: int) -> Array:
+        """Rotate reduced rows, and append their projections along the geodesic."""
+        if (rotation := self.rotations.get(domain)) is not None:
+            k = len(rotation)
+            reduced = np.hstack([reduced[:, :k] @ rotation.astype(reduced.dtype), reduced[:, k:]])
+        if not self.flow.size:
+            return reduced * self.unit
+        along = _reduce(reduced, self.flow) * (self.unit * _FLOW_SHARE**0.5)
+        return np.hstack([reduced * (self.unit * (1 - _FLOW_SHARE) ** 0.5), along])
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A sample's rows in the shared features, and how far neighbours there share a class."""
+
+    map: FeatureMap
+    sample: Domains
+    homophily: float
+
+
+def fit_features(
+    sample: Domains, scaling: Scaling, found: Survey, rng: np.random.Generator
+) -> Shared:
+    """Learn the shared features from a sample."""
+    scaled = scaling.of(sample)
+    parts = scaled.sources | scaled.targets
+    axes, energies = principal_axes(stack_rows(list(parts.values())), _N_AXES, n_passes=2)
+    if not len(energies):  # every row is the same
+        axes, energies = np.eye(sample.n_features, 1), np.ones(1)
+    axes = axes * (energies / energies[0] + 0.01) ** (-_WHITENING * found.strength / 2)
+    reduced = map_threads(lambda X: _reduce(X, axes).astype(np.float32), list(parts.values()))
+    rows = dict(zip(parts, reduced, strict=True))
+    sample = _with_rows(sample, rows)
+
+    homophily = _homophily(sample, rng)
+    features = FeatureMap(scaling, axes, {}, np.empty((axes.shape[1], 0)), 1.0)
+    # Matching rows by position finds the rotation only where neighbours share a class.
+    freedom = homophily**4 * (1 - found.label_shift) * found.strength
+    if freedom > 0.05:
+        features = replace(features, rotations=_rotations(sample, found, 1 / freedom - 0.8, rng))
+    if found.strength > 0 and axes.shape[1] >= 2 * _FLOW_DIMENSION:
+        source = stack_rows([features.finish(X, d) for d, X in sample.sources.items()])
+        start = leading_subspace(source, _FLOW_DIMENSION)
+        end = leading_subspace(sample.target_rows(), _FLOW_DIMENSION, start)
+        features = replace(features, flow=flow_factor(start, end))
+    energy = np.concatenate([squared_norms(X) for X in reduced]).mean()
+    features = replace(features, unit=float(np.sqrt(found.sharpness / max(energy, 1e-12))))
+    finished = {d: features.finish(X, d) for d, X in rows.items()}
+    return Shared(features, _with_rows(sample, finished), homophily)
+
+
+def _with_rows(sample: Domains, rows: dict[int, Array]) -> Domains:
+    sources, targets = ({d: rows[d] for d in ids} for ids in (sample.sources, sample.targets))
+    return replace(sample, sources=sources, targets=targets)
+
+
+def _reduce(X: Matrix, axes: Array) -> Array:
+    """Project rows on `axes`, and give each its former length back."""
+    projected = X @ axes.astype(X.dtype, copy=False)
+    projected *= np.sqrt(squared_norms(X) * reciprocal(squared_norms(projected)))[:, None]
+    return projected
+
+
+def _homophily(sample: Domains, rng: np.random.Generator) -> float:
+    """How often a source row's five nearest share its class: 0 at chance, 1 if always."""
+    y = sample.source_labels()
+    rows = sample_indices(len(y), max(1000, 6 * len(sample.classes)), rng)
+    X, y = sample.source_rows()[rows], y[rows]
+    neighbors = nearest(X, X, 5, skip_self=True)[1]
+    chance = np.sum(shares(y, len(sample.classes)) ** 2)
+    return max(0.0, float(((y[neighbors] == y[:, None]).mean() - chance) / max(1 - chance, 1e-9)))
+
+
+def _rotations(
+    sample: Domains, found: Survey, stiffness: float, rng: np.random.Generator
+) -> dict[int, Array]:
+    target = sample.target_rows()
+    fixed = unit_rows(target[sample_indices(len(target), _MATCHED_ROWS, rng), :_ROTATED_AXES])
+    wanted = np.mean(list(found.proportions.values()), axis=0)
+    rotations = {}
+    for d, X in sample.sources.items():
+        rows = sample_indices(len(X), _MATCHED_ROWS, rng)
+        y = sample.labels[d][rows]
+        # A rotation needs more rows than it has axes, and a source that has the target's classes.
+        if min(len(y), len(fixed)) > fixed.shape[1] and wanted[np.unique(y)].sum() > 0.9:
+            weights = (wanted[y] + 1e-6) / np.bincount(y)[y]
+            moving = unit_rows(X[rows, :_ROTATED_AXES])
+            rotations[d] = matching_rotation(moving, weights, fixed, stiffness)
+    return rotations

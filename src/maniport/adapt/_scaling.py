@@ -1,0 +1,178 @@
+"""Bring every domain's features to the target's location and scale."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from maniport._types import Array, Matrix
+from maniport.adapt._domains import Domains
+from maniport.numerics.moments import moments, tame_rows
+from maniport.numerics.rows import (
+    centre,
+    dense,
+    reciprocal,
+    sample_indices,
+    scale_rows,
+    squared_norms,
+    unit_rows,
+)
+
+#: A feature's unit is its deviation times its kurtosis to half this power. At 0 a pixel that is
+#: seldom lit would shout; at 1 a rare, telling word would be lost.
+_SPIKINESS = 0.2
+#: Rows of standardised features are divided by ``sqrt(|z|^2 + this)``. Wide rows end near length
+#: 1, narrow ones keep their length's information, and no outlier goes far.
+_SOFTENING = 4.0
+#: Added to both variances in a ratio, as a share of their mean, to keep the ratio moderate.
+_VARIANCE_FLOOR = 0.2
+_LARGEST = 1e15
+_SAMPLE_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """For each domain, ``(warp(x) - centre) * gain``. Any id it lacks means the targets pooled."""
+
+    warp: str
+    pooled: Array
+    by_domain: dict[int, Array]
+
+    def __call__(self, X: Matrix, domain: int) -> Matrix:
+        """Scaled rows, each shorter than 1."""
+        Z = standardise(warped(X, self.warp), *self.by_domain.get(domain, self.pooled))
+        return scale_rows(Z, softening(squared_norms(Z)))
+
+    def of(self, domains: Domains) -> Domains:
+        """All the rows of `domains`, scaled."""
+        sources = {d: self(X, d) for d, X in domains.sources.items()}
+        targets = {d: self(X, d) for d, X in domains.targets.items()}
+        return replace(domains, sources=sources, targets=targets)
+
+
+def warped(X: Matrix, warp: str) -> Matrix:
+    """`X` itself ("none"), its signed square roots ("root"), or those at length 1 ("shares")."""
+    if warp == "none":
+        return X
+    values = X.data if sp.issparse(X) else X
+    roots = np.abs(values)
+    np.copysign(np.sqrt(roots, out=roots), values, out=roots)
+    rows = sp.csr_array((roots, X.indices, X.indptr), X.shape) if sp.issparse(X) else roots
+    return unit_rows(rows) if warp == "shares" else rows
+
+
+def standardise(X: Matrix, mean: Array, gain: Array) -> Matrix:
+    """``(x - mean) * gain``, kept small enough to square."""
+    with np.errstate(over="ignore"):
+        if sp.issparse(X):
+            values = np.clip(X.data * gain[X.indices], -_LARGEST, _LARGEST).astype(X.dtype)
+            scaled = sp.csr_array((values, X.indices, X.indptr), X.shape)
+            Z = centre(scaled, mean * gain)
+        else:
+            Z = X - mean.astype(X.dtype)
+            Z *= gain.astype(X.dtype)
+            np.clip(Z, -_LARGEST, _LARGEST, out=Z)
+    return Z
+
+
+def softening(squared_lengths: Array) -> Array:
+    """What standardised rows are multiplied by."""
+    return 1 / np.sqrt(squared_lengths + _SOFTENING)
+
+
+def feature_gains(*domain_moments: Array) -> Array:
+    """What each feature is multiplied by, so that the mean variance is 1 whatever the units."""
+    _, variance, fourth = np.mean(domain_moments, axis=0)
+    gain = np.sqrt(reciprocal(variance))
+    gain *= reciprocal(fourth * gain**2 * gain**2) ** (_SPIKINESS / 2)
+    return gain * np.sqrt(np.count_nonzero(gain) / max(variance @ gain**2, 1e-300))
+
+
+def draw_sample(domains: Domains, rng: np.random.Generator) -> Domains:
+    """A few thousand source rows and as many target rows, without outliers, to learn from.
+
+    Domains share the limit equally, and every class of a source keeps at least one row.
+    """
+    sources, targets, labels = {}, {}, {}
+    for d, X in (domains.sources | domains.targets).items():
+        share = _SAMPLE_ROWS // min(len(domains.sources if d >= 0 else domains.targets), 20)
+        rows = sample_indices(X.shape[0], share, rng)
+        rows = rows[tame_rows(X[rows])]
+        if d < 0:
+            targets[d] = X[rows]
+            continue
+        classes, firsts = np.unique(domains.labels[d], return_index=True)
+        rows = np.union1d(rows, firsts[~np.isin(classes, domains.labels[d][rows])])
+        sources[d], labels[d] = X[rows], domains.labels[d][rows]
+    return replace(domains, sources=sources, targets=targets, labels=labels)
+
+
+def fit_scaling(
+    sample: Domains, warp: str, proportions: dict[int, Array], strength: float
+) -> Scaling:
+    """Match each domain's means and variances to those of the pooled targets.
+
+    A difference that the domains' class proportions explain is no shift, and stays. The rest is
+    shrunk by its sampling noise, after James and Stein, and by `strength`.
+    """
+    rows = {d: warped(X, warp) for d, X in (sample.sources | sample.targets).items()}
+    sample = replace(
+        sample,
+        sources={d: rows[d] for d in sample.sources},
+        targets={d: rows[d] for d in sample.targets},
+    )
+    own = {d: moments(X) for d, X in rows.items()}
+    sizes = {d: X.shape[0] for d, X in rows.items()}
+    n_classes = len(sample.classes)
+    mixes = proportions | {d: shares(y, n_classes) for d, y in sample.labels.items()}
+
+    def pool(values: dict[int, Array], ids: dict[int, Matrix]) -> Array:
+        return np.average([values[d] for d in ids], axis=0, weights=[sizes[d] for d in ids])
+
+    source = pool(own, sample.sources)
+    target, target_mix = (pool(v, sample.targets or sample.sources) for v in (own, mixes))
+    n_target = sum(sizes[d] for d in sample.targets or sample.sources)
+    trust = n_target / (n_target + 20)  # a handful of target rows says little about variances
+    gain = feature_gains(source, source + trust * (target - source))
+    effects = _class_effects(sample)
+    origin = target[0] - (target_mix - pool(mixes, sample.sources)) @ effects
+    origin += (1 - strength) * (source[0] - origin)
+    typical = (source[1] + target[1]) / 2
+
+    centres, stretches = {}, {}
+    for d, X in rows.items():
+        offset = own[d][0] - (mixes[d] - target_mix) @ effects - target[0]
+        variance = own[d][1]
+        if d >= 0:
+            weights = (target_mix / np.maximum(mixes[d], 1e-12))[sample.labels[d]]
+            variance = moments(X, weights + 1e-12)[1]
+        noise = 2 * (typical @ gain**2) * (1 / sizes[d] + 1 / n_target)
+        shrink = strength * max(0, 1 - noise / max(offset**2 @ gain**2, 1e-300))
+        floor = _VARIANCE_FLOOR * typical + 1e-300
+        # Variances compare only between domains with the same classes, and enough rows.
+        shared = np.minimum(mixes[d] > 0 if d >= 0 else mixes[d], target_mix).sum()
+        power = shrink * shared**4 * trust * sizes[d] / (sizes[d] + 5)
+        stretches[d] = ((target[1] + floor) / (variance + floor)) ** (power / 2)
+        # Stretch about the point that corresponds to the target's mean.
+        centres[d] = target[0] + shrink * offset - (target[0] - origin) / stretches[d]
+    gain /= np.sqrt(pool(stretches, sample.sources))  # source and target meet half-way
+    by_domain = {d: np.stack([centres[d], gain * stretches[d]]) for d in rows}
+    return Scaling(warp, np.stack([origin, gain]), by_domain)
+
+
+def shares(labels: Array, n_classes: int) -> Array:
+    """The proportion of each class."""
+    return np.bincount(labels, minlength=n_classes) / len(labels)
+
+
+def _class_effects(sample: Domains) -> Array:
+    """Each class's mean up to a common offset, from the model ``row = class + domain``."""
+    y = sample.source_labels()
+    source = np.repeat(np.arange(len(sample.labels)), [len(v) for v in sample.labels.values()])
+    n_classes, rows = len(sample.classes), np.arange(len(y))
+    design = sp.csr_array((np.ones(2 * len(y)), (np.r_[rows, rows], np.r_[y, n_classes + source])))
+    sums = dense(design.T @ sample.source_rows())
+    # Where sources share no class, the tiny ridge credits their difference to the classes.
+    normal = (design.T @ design).toarray()
+    normal[n_classes:, n_classes:] += 1e-6 * np.eye(len(sample.labels))
+    return np.linalg.inv(normal)[:n_classes] @ sums

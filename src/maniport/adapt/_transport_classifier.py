@@ -1,0 +1,123 @@
+"""The paper's classifier: parallel-transported sparse codes and a linear SVM."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+
+from maniport._checks import check_number, generator
+from maniport._chunks import serial_blas
+from maniport._types import Array, Matrix, Seed
+from maniport.adapt._base import DomainClassifier
+from maniport.adapt._domains import Domains
+from maniport.adapt._scaling import draw_sample, fit_scaling
+from maniport.adapt._survey import survey
+from maniport.adapt._transport_encoder import PathSettings, nearest_groups
+from maniport.numerics.rows import scale_rows, squared_norms
+
+#: Rows are scaled and coded this many at a time, which bounds the memory that codes take.
+_BLOCK = 16384
+
+
+class ParallelTransportClassifier(PathSettings, DomainClassifier):
+    """The method of Shrivastava, Shekhar and Patel (2014), on raw features.
+
+    Features are scaled as `AdaptiveClassifier` scales them, coded as `ParallelTransportEncoder`
+    codes them, and classified by a linear SVM that is trained on the source.
+
+    Parameters
+    ----------
+    n_components, n_nonzero, n_transported, n_closing, step_size, n_neighbors, n_subspaces
+        As in `ParallelTransportEncoder`.
+    n_rounds : int, default=3
+        How often the path is built. Later rounds take each class's target subspace from the rows
+        that the previous round's SVM scored highest for it or, where the subspaces are those of
+        clusters, from the moved subspaces.
+    C : float, default=1
+        The SVM's inverse regularisation.
+    random_state : int, Generator or None, default=0
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    dictionaries_ : ndarray of shape (n_transported + n_closing, n_atoms, n_features)
+        In the scaled features.
+    n_nonzero_ : int
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        n_nonzero: int | None = None,
+        n_transported: int = 6,
+        n_closing: int = 4,
+        step_size: float = 0.05,
+        n_neighbors: int = 15,
+        n_subspaces: int | None = None,
+        n_rounds: int = 3,
+        C: float = 1.0,
+        random_state: Seed = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.n_nonzero = n_nonzero
+        self.n_transported = n_transported
+        self.n_closing = n_closing
+        self.step_size = step_size
+        self.n_neighbors = n_neighbors
+        self.n_subspaces = n_subspaces
+        self.n_rounds = n_rounds
+        self.C = C
+        self.random_state = random_state
+
+    def _fit(self, domains: Domains) -> None:
+        self._check_settings(domains)
+        check_number("C", self.C, 0, integer=False, above=True)
+        rng = generator(self.random_state)
+        with serial_blas():
+            sample = draw_sample(domains, rng)
+            found = survey(sample, rng)
+            self._scaling = fit_scaling(sample, found.warp, found.proportions, found.strength)
+            scaled = self._scaling.of(domains)
+            X, y, X_target = scaled.source_rows(), scaled.source_labels(), scaled.target_rows()
+            union, self.n_nonzero_ = self._source_union(X, y, rng)
+            moved = union.subspaces
+            groups = nearest_groups(X_target, moved, self.n_neighbors)
+            for rounds_left in reversed(range(self.n_rounds)):
+                self._path, moved, _ = self._path_to(union, moved, X_target, groups)
+                if union.by_class or not rounds_left:
+                    self._weights, self._intercept = self._train(self._codes(X), y, rng)
+                if union.by_class and rounds_left:
+                    size = max(self.n_neighbors, X_target.shape[0] // len(moved))
+                    groups = np.argsort(-self._scaled_scores(X_target).T, kind="stable")[:, :size]
+                elif rounds_left:
+                    groups = nearest_groups(X_target, moved, self.n_neighbors)
+        self.classes_ = domains.classes
+
+    @property
+    def dictionaries_(self) -> Array:
+        return self._path.dictionaries()
+
+    def _codes(self, scaled: Matrix) -> Matrix:
+        """Codes at their row's length. Nearly dependent atoms would otherwise make some huge."""
+        codes = self._path.encode(scaled, self.n_nonzero_)
+        return scale_rows(codes, np.sqrt(squared_norms(scaled) / (squared_norms(codes) + 1e-30)))
+
+    def _train(self, codes: Matrix, y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        svm = LinearSVC(C=self.C, dual=True, tol=1e-3, random_state=rng.integers(2**31))
+        with warnings.catch_warnings():
+            # liblinear warns of a class for every row, and of a loss that is all but at its least.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            svm.fit(codes, y)
+        if len(svm.classes_) == 2:
+            return svm.coef_.T * [-0.5, 0.5], svm.intercept_ * [-0.5, 0.5]
+        return svm.coef_.T.copy(), svm.intercept_
+
+    def _scaled_scores(self, scaled: Matrix) -> Array:
+        blocks = (scaled[start : start + _BLOCK] for start in range(0, scaled.shape[0], _BLOCK))
+        return np.concatenate([self._codes(b) @ self._weights for b in blocks]) + self._intercept
+
+    def _scores(self, rows: Matrix, domain: int) -> Array:
+        return self._scaled_scores(self._scaling(rows, domain))

@@ -1,0 +1,1 @@
+"""Estimators that align data sets. Import them from `maniport`."""

@@ -1,0 +1,37 @@
+"""The matrix ``M`` whose quadratic form measures how rough an embedding is."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from maniport._types import Array, Matrix
+from maniport.align._inputs import Layout
+from maniport.numerics.graphs import affinity_graph, laplacian, lle_matrix
+from maniport.numerics.spaces import Space
+
+
+def roughness(
+    sets: list[Matrix], metrics: list[str], layout: Layout, kind: str, n_neighbors: int
+) -> Matrix:
+    """Each data set's graph Laplacian or LLE matrix, on the diagonal."""
+    blocks = []
+    for name, X, metric in zip(layout.names, sets, metrics, strict=True):
+        space = Space.around(X.astype(np.float64, copy=False), metric)
+        refuse_one_point(name, space)
+        graph = (space.own_distances, len(space), n_neighbors)
+        blocks.append(lle_matrix(*graph) if kind == "lle" else laplacian(affinity_graph(*graph)))
+    return sp.csr_array(sp.block_diag(blocks))
+
+
+def pair_penalty(pairs: Array, n_rows: int) -> Matrix:
+    """The matrix of ``sum |h_i - h_j|^2`` over `pairs`."""
+    links = sp.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n_rows, n_rows))
+    return laplacian(links + links.T)
+
+
+def refuse_one_point(name: object, space: Space) -> None:
+    """Refuse a data set whose rows the metric cannot tell apart."""
+    if space.own_distances(slice(1)).max() <= 1e-12:
+        raise ValueError(
+            f"All rows of datasets[{name!r}] are the same under the {space.metric} metric, so "
+            "there is nothing to align."
+        )

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the numerical steps that the estimators share."""

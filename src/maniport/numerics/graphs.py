@@ -1,0 +1,110 @@
+"""Neighbour graphs, and what is computed on them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from maniport._chunks import map_chunks
+from maniport._types import Array, Matrix
+from maniport.numerics.neighbors import smallest
+from maniport.numerics.rows import reciprocal
+
+#: The weight of an edge that joins two pieces of a graph, and the least of any edge.
+_BRIDGE = 0.01
+
+#: Squared distances from some of the rows to all of them.
+Distances = Callable[[slice], Array]
+
+
+def neighbor_matrix(indices: Array, weights: Array, n_columns: int | None = None) -> Matrix:
+    """The sparse matrix that holds ``weights[i, j]`` at ``(i, indices[i, j])``."""
+    n_rows, k = indices.shape
+    parts = (weights.flatten(), indices.flatten(), np.arange(n_rows + 1) * k)
+    return sp.csr_array(parts, shape=(n_rows, n_columns or n_rows))
+
+
+def normalise(graph: Matrix) -> Matrix:
+    """``D^-1/2 W D^-1/2``, where ``D`` holds the degrees."""
+    scaling = sp.diags_array(np.sqrt(reciprocal(graph.sum(axis=1))))
+    return scaling @ graph @ scaling
+
+
+def diffuse(graph: Matrix, scores: Array, reach: float) -> Array:
+    """Label spreading (Zhou et al., 2004): iterate ``F = reach graph F + (1 - reach) scores``."""
+    spread, kept = scores, (1 - reach) * scores
+    step = graph * reach
+    for _ in range(int(np.log(0.05) / np.log(reach)) + 1 if reach > 0 else 0):
+        spread = step @ spread
+        spread += kept
+    return spread
+
+
+def laplacian(graph: Matrix) -> Matrix:
+    """``D - W``, for a symmetric graph."""
+    return sp.csr_array(sp.diags_array(graph.sum(axis=1)) - graph)
+
+
+def own_neighbors(distances: Distances, n_rows: int, k: int) -> tuple[Array, Array]:
+    """Squared distances to each row's `k` nearest other rows, and their indices."""
+
+    def run(rows: slice) -> tuple[Array, Array]:
+        block = distances(rows)
+        np.fill_diagonal(block[:, rows], np.inf)
+        return smallest(block, min(k, n_rows - 1))
+
+    values, indices = zip(*map_chunks(run, n_rows, n_rows), strict=True)
+    return np.concatenate(values), np.concatenate(indices)
+
+
+def affinity_graph(distances: Distances, n_rows: int, k: int) -> Matrix:
+    """A connected, symmetric neighbour graph with mean degree 1.
+
+    Weights are ``exp(-d^2 / (s_i s_j))``, where ``s`` is a row's typical distance to its
+    neighbours (Zelnik-Manor and Perona, 2004), so they do not depend on the units.
+    """
+    squares, indices = own_neighbors(distances, n_rows, k)
+    squares = squares.astype(np.float64)
+    reach = np.sqrt(squares.mean(axis=1) + 1e-9 * squares.mean() + 1e-300)
+    weights = np.maximum(np.exp(-squares / reach[:, None] / reach[indices]), _BRIDGE)
+    graph = neighbor_matrix(indices, weights)
+    graph = _connected(graph.maximum(graph.T), distances)
+    return graph / graph.sum(axis=1).mean()
+
+
+def lle_matrix(distances: Distances, n_rows: int, k: int) -> Matrix:
+    """``(I - W)'(I - W)``, where ``W`` rebuilds each row from its neighbours (Roweis and Saul).
+
+    The local Gram matrices come from distances alone, so any metric will do.
+    """
+    squares, indices = own_neighbors(distances, n_rows, k)
+    between = np.empty((n_rows, indices.shape[1], indices.shape[1]))
+
+    def fill(rows: slice) -> None:
+        owner, place = np.nonzero((indices >= rows.start) & (indices < rows.stop))
+        between[owner, place] = distances(rows)[indices[owner, place, None] - rows.start, indices[owner]]
+
+    map_chunks(fill, n_rows, n_rows)
+    values, vectors = np.linalg.eigh((squares[:, None] + squares[..., None] - between) / 2)
+    values = np.maximum(values, 0)
+    values += 1e-3 * values.sum(axis=1, keepdims=True) + 1e-9 * values.mean() + 1e-300
+    weights = (vectors @ (vectors.sum(axis=1) * values[:, :1] / values)[..., None])[..., 0]
+    residual = sp.eye_array(n_rows) - neighbor_matrix(indices, weights / weights.sum(axis=1)[:, None])
+    return sp.csr_array(residual.T @ residual)
+
+
+def _connected(graph: Matrix, distances: Distances) -> Matrix:
+    """Join each piece to its nearest other piece until one is left, as Boruvka's algorithm does."""
+    n_pieces, pieces = connected_components(graph, directed=False)
+    if n_pieces == 1:
+        return graph
+
+    def outside(rows: slice) -> Array:
+        return np.where(pieces[rows, None] == pieces, np.inf, distances(rows))
+
+    gaps, others = own_neighbors(outside, len(pieces), 1)
+    order = np.lexsort((gaps[:, 0], pieces))
+    closest = order[np.searchsorted(pieces[order], np.arange(n_pieces))]
+    links = sp.csr_array((np.full(n_pieces, _BRIDGE), (closest, others[closest, 0])), graph.shape)
+    return _connected(graph.maximum(links).maximum(links.T), distances)

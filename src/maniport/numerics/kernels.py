@@ -1,0 +1,43 @@
+"""Gaussian kernels, and the ridge regression that is built on them."""
+
+import numpy as np
+from scipy.linalg import cholesky, get_lapack_funcs
+from scipy.special import log_softmax
+
+from maniport._types import Array
+
+
+def gaussian(A: Array, B: Array, sharpness: float = 1.0) -> Array:
+    """``exp(-sharpness |a - b|^2 / 2)`` for every pair of rows."""
+    return gaussian_from_products(A @ B.T, np.vecdot(A, A), np.vecdot(B, B), sharpness)
+
+
+def gaussian_from_products(products: Array, left: Array, right: Array, sharpness: float) -> Array:
+    """`gaussian` from the rows' products, which it overwrites, and their squared lengths."""
+    products -= left[:, None] / 2
+    products -= right / 2
+    if sharpness != 1:
+        products *= sharpness
+    return np.exp(products, out=products)
+
+
+def whitener(gram: Array, ridge: float) -> Array:
+    """An upper triangular ``W`` with ``W W' = (gram + ridge I)^-1``."""
+    shifted = gram.copy()
+    shifted[np.diag_indices_from(shifted)] += ridge
+    factor = cholesky(shifted.T, lower=False, overwrite_a=True, check_finite=False)
+    (invert,) = get_lapack_funcs(("trtri",), (factor,))
+    return invert(factor, lower=0, overwrite_c=1)[0]
+
+
+def fit_temperature(scores: Array, labels: Array) -> float:
+    """The T at which ``softmax(scores / T)`` best predicts `labels`, from held-out scores.
+
+    The labels are smoothed by Laplace's rule, or a faultless sample would give T = 0.
+    """
+    n_rows, n_classes = scores.shape
+    doubt = min(0.5, 2 / (n_rows + 2))
+    wanted = (1 - doubt) * np.eye(n_classes)[labels] + doubt / n_classes
+    candidates = np.geomspace(0.02, 1, 25)
+    fits = [np.vdot(wanted, log_softmax(scores / T, axis=1)) for T in candidates]
+    return float(candidates[np.argmax(fits)])

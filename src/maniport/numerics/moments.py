@@ -1,0 +1,69 @@
+"""Column statistics of dense or sparse rows."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from maniport._types import Array, Matrix
+from maniport.numerics.rows import dense, reciprocal
+
+#: A row whose worst cell is this many times worse than in nine rows of ten is faulty. Heavy tails
+#: are common to many rows, and so raise the bar.
+_WILD = 30
+
+
+def moments(X: Matrix, weights: Array | None = None) -> Array:
+    """Each column's mean, variance and fourth central moment, as (3, n_features)."""
+    n_rows, n_features = X.shape
+    weights = np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
+    if sp.issparse(X):
+        mean = weights @ X
+        shares = np.repeat(weights, np.diff(X.indptr))
+        zeros = np.maximum(1 - np.bincount(X.indices, shares, n_features), 0)
+        zeros[np.bincount(X.indices, minlength=n_features) == n_rows] = 0
+        squares = (X.data - mean[X.indices]) ** 2
+        variance = np.bincount(X.indices, shares * squares, n_features) + zeros * mean**2
+        fourth = np.bincount(X.indices, shares * squares**2, n_features) + zeros * mean**4
+    else:
+        squares = X.astype(np.float64)
+        mean = weights @ squares
+        squares -= mean
+        variance = weights @ np.square(squares, out=squares)
+        fourth = weights @ np.square(squares, out=squares)
+    varies = variance > (4 * np.finfo(X.dtype).eps * mean) ** 2 + (1e-13 * mean) ** 2
+    return np.stack([mean, variance * varies, fourth * varies])
+
+
+def tame_rows(X: Matrix) -> Array:
+    """A mask that leaves out rows with wild cells, up to a tenth of all rows.
+
+    A column's typical deviation is the geometric mean of those that are not 0, which neither a
+    few huge cells nor many zeros can move.
+    """
+    probe = X[:: -(-X.shape[0] // 200)]
+    if sp.issparse(X):
+        # Columns that are mostly zero have median 0, and the others are dense in all but name.
+        full = 2 * (probe != 0).sum(axis=0) >= probe.shape[0]
+        thin = abs(probe[:, ~full])
+        thin.eliminate_zeros()
+        logs = np.bincount(thin.indices, np.log(thin.data), thin.shape[1])
+        unit = _per_deviation(logs, np.bincount(thin.indices, minlength=thin.shape[1]))
+        wildness = _wildness(dense(X[:, full]), dense(probe[:, full]))
+        if len(unit):
+            wildness = np.maximum(wildness, dense((abs(X[:, ~full]) * unit).max(axis=1)).ravel())
+    else:
+        wildness = _wildness(X, probe)
+    return wildness <= _WILD * max(1, np.quantile(wildness, 0.9, method="higher"))
+
+
+def _wildness(X: Array, probe: Array) -> Array:
+    median = np.median(probe, axis=0)
+    deviations = np.abs(probe - median)
+    logs = np.log(np.where(deviations > 0, deviations, 1)).sum(axis=0)
+    cells = X - median
+    with np.errstate(over="ignore"):
+        cells *= _per_deviation(logs, (deviations > 0).sum(axis=0)).astype(X.dtype)
+    return np.abs(cells, out=cells).max(axis=1, initial=0)
+
+
+def _per_deviation(logs: Array, counts: Array) -> Array:
+    return np.exp(np.minimum(-logs * reciprocal(counts.astype(float)), 80)) * (counts > 0)

@@ -1,0 +1,88 @@
+"""Distances to a fixed set of rows, under a choice of metric."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.metrics import pairwise_distances
+
+from maniport._types import Array, Matrix
+from maniport.numerics.moments import moments, tame_rows
+from maniport.numerics.rows import (
+    SparsePlusLowRank,
+    dense,
+    reciprocal,
+    squared_norms,
+    unit_rows,
+)
+
+#: These are Euclidean after a change of coordinates, so their distances are matrix products.
+_FAST = ("euclidean", "standardized", "cosine", "correlation")
+METRICS = (*_FAST, "manhattan", "jaccard", "braycurtis")
+_LARGEST = 1e15
+
+
+@dataclass(frozen=True)
+class Space:
+    """Reference rows in coordinates of about unit size, so that scale and offset do not matter."""
+
+    metric: str
+    origin: Array
+    gain: Array
+    points: Matrix
+    lengths: Array
+
+    @classmethod
+    def around(cls, X: Matrix, metric: str) -> "Space":
+        """The space whose reference rows are `X`."""
+        origin, gain = np.zeros(X.shape[1]), np.ones(X.shape[1])
+        if metric in ("euclidean", "standardized"):
+            origin, variance, _ = moments(X[tame_rows(X)])
+            variance = variance if metric == "standardized" else np.full_like(gain, variance.mean())
+            gain = np.sqrt(reciprocal(variance * len(gain)))
+            # A sparse column that is mostly zero needs no centring to keep its digits.
+            if sp.issparse(X):
+                origin *= 2 * (X != 0).sum(axis=0) > X.shape[0]
+        space = cls(metric, origin, gain, None, np.empty(0))
+        points = space._coordinates(X)
+        return replace(space, points=points, lengths=squared_norms(points))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def distances(self, X: Matrix) -> Array:
+        """Squared distances from new rows to the reference rows."""
+        return self._from_coordinates(self._coordinates(X))
+
+    def own_distances(self, rows: slice | Array) -> Array:
+        """Squared distances from some reference rows to all of them."""
+        return self._from_coordinates(self.points[rows])
+
+    def _coordinates(self, X: Matrix) -> Matrix:
+        if self.metric == "correlation":
+            means = np.asarray(X.mean(axis=1)).reshape(-1, 1)
+            ones = np.ones((1, X.shape[1]), X.dtype)
+            return unit_rows(SparsePlusLowRank(X, -means, ones) if sp.issparse(X) else X - means)
+        if self.metric == "cosine":
+            return unit_rows(X)
+        if self.metric not in _FAST:
+            return X
+        origin, gain = self.origin.astype(X.dtype), self.gain.astype(X.dtype)
+        if sp.issparse(X):
+            offsets = sp.csr_array(np.ones((X.shape[0], 1), X.dtype)) @ sp.csr_array(origin[None])
+            return sp.csr_array((X - offsets) @ sp.diags_array(gain))
+        with np.errstate(over="ignore"):
+            return np.clip((X - origin) * gain, -_LARGEST, _LARGEST)
+
+    def _from_coordinates(self, Z: Matrix) -> Array:
+        if self.metric not in _FAST:
+            pair = Z, self.points
+            if self.metric != "manhattan":
+                pair = tuple(dense(p) != 0 if self.metric == "jaccard" else dense(p) for p in pair)  # type: ignore[assignment]
+            return np.nan_to_num(pairwise_distances(*pair, metric=self.metric)) ** 2
+        flipped = isinstance(self.points, SparsePlusLowRank) and not isinstance(Z, SparsePlusLowRank)
+        squares = dense(self.points @ Z.T).T if flipped else dense(Z @ self.points.T)
+        squares *= -2
+        squares += squared_norms(Z)[:, None]
+        squares += self.lengths
+        return np.maximum(squares, 0, out=squares)
