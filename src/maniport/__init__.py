@@ -12,14 +12,20 @@ if TYPE_CHECKING:
     from maniport.adapt._adaptive import AdaptiveClassifier
     from maniport.adapt._transport_classifier import ParallelTransportClassifier
     from maniport.adapt._transport_encoder import ParallelTransportEncoder
+    from maniport.align._laplacian import LaplacianAligner
+    from maniport.align._manifold import ManifoldAligner
     from maniport.align._sdma import SDMA
+    from maniport.align._shared_features import find_pairs
 
 __all__ = [
     "SDMA",
     "AdaptiveClassifier",
+    "LaplacianAligner",
+    "ManifoldAligner",
     "ParallelTransportClassifier",
     "ParallelTransportEncoder",
     "datasets",
+    "find_pairs",
     "grassmann",
     "metrics",
     "plot",
@@ -30,7 +36,10 @@ _HOMES = {
     "AdaptiveClassifier": "adapt._adaptive",
     "ParallelTransportClassifier": "adapt._transport_classifier",
     "ParallelTransportEncoder": "adapt._transport_encoder",
+    "LaplacianAligner": "align._laplacian",
+    "ManifoldAligner": "align._manifold",
     "SDMA": "align._sdma",
+    "find_pairs": "align._shared_features",
 }
 
 

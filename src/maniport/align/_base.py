@@ -47,17 +47,16 @@ class Aligner(BaseEstimator):
         self.embeddings_ = layout.split(stacked)
         self.dataset_names_ = list(layout.names)
 
-    def _metrics(self, layout: Layout, also: tuple[str, ...] = ()) -> list[str]:
+    def _metrics(self, layout: Layout) -> list[str]:
         """One metric for each data set."""
         given = self.metric
         if isinstance(given, dict):
             by_index = {layout.index(name): metric for name, metric in given.items()}
-            given = [by_index.get(s) for s in range(len(layout.names))]
+            given = [by_index.get(s, "auto") for s in range(len(layout.names))]
         metrics = list(given) if isinstance(given, list | tuple) else [given] * len(layout.names)
-        allowed = (*also, *METRICS)
-        if len(metrics) != len(layout.names) or any(metric not in allowed for metric in metrics):
+        if len(metrics) != len(layout.names) or any(metric not in METRICS for metric in metrics):
             raise ValueError(
-                f"metric must be one of {allowed}, or a list or dict with one for each data set; "
+                f"metric must be one of {METRICS}, or a list or dict with one for each data set; "
                 f"got {self.metric!r}."
             )
         return metrics

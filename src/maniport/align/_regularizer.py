@@ -8,6 +8,18 @@ from maniport.align._inputs import Layout
 from maniport.numerics.graphs import affinity_graph, laplacian, lle_matrix
 from maniport.numerics.spaces import Space
 
+#: An exact neighbour graph takes time quadratic in the rows.
+_MOST_ROWS = 100_000
+
+
+def check_graph_size(method: str, n_rows: int) -> None:
+    """Refuse more rows than a method on the exact graph can handle."""
+    if n_rows > _MOST_ROWS:
+        raise ValueError(
+            f"{method} takes at most {_MOST_ROWS:,} rows in all, and these are {n_rows:,}. "
+            "ManifoldAligner has no such limit."
+        )
+
 
 def roughness(
     sets: list[Matrix], metrics: list[str], layout: Layout, kind: str, n_neighbors: int

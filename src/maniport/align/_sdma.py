@@ -13,11 +13,10 @@ from maniport._types import Array, Seed
 from maniport.align._base import Aligner
 from maniport.align._implied import triplets_from_labels
 from maniport.align._inputs import read_datasets, read_supervision
-from maniport.align._regularizer import pair_penalty, roughness
+from maniport.align._regularizer import check_graph_size, pair_penalty, roughness
 from maniport.metrics import triplet_margins
 from maniport.numerics.sdp import Problem, Solution, principal_components, solve
 
-_MOST_ROWS = 50_000
 #: Values of alpha to try, in units of a data set's rows for each triplet.
 _ALPHAS = 3.0 ** np.arange(1, -10, -1)
 #: Choosing alpha needs only rough solutions.
@@ -51,8 +50,8 @@ class SDMA(Aligner):
         Each pair adds ``mu |h_i - h_j|^2``. A row's neighbours have a total weight of about 1.
     regularizer : {"laplacian", "lle"}, default="laplacian"
     n_neighbors : int, default=5
-    metric : str, or a list or dict with one for each data set, default="euclidean"
-        Or "standardized", "cosine", "correlation", "manhattan", "jaccard" or "braycurtis".
+    metric : str, or a list or dict with one for each data set, default="auto"
+        As in `ManifoldAligner`.
     rank : int, optional
         Pins the rank of ``K``. At `n_components` that is the poster's QCQP, which is not convex:
         the result is a local optimum, and ``duality_gap_`` bounds how far it is from the best.
@@ -97,7 +96,7 @@ class SDMA(Aligner):
         mu: float = 1.0,
         regularizer: str = "laplacian",
         n_neighbors: int = 5,
-        metric: Any = "euclidean",
+        metric: Any = "auto",
         rank: int | None = None,
         tol: float = 1e-3,
         max_iter: int = 100_000,
@@ -144,11 +143,7 @@ class SDMA(Aligner):
         return self
 
     def _check_settings(self, n_rows: int) -> None:
-        if n_rows > _MOST_ROWS:
-            raise ValueError(
-                f"SDMA takes at most {_MOST_ROWS:,} rows, and these are {n_rows:,}. "
-                "ManifoldAligner has no such limit."
-            )
+        check_graph_size("SDMA", n_rows)
         check_number("n_components", self.n_components, 1, n_rows - 1)
         check_number("alpha", self.alpha, 0, integer=False, also=("auto",))
         check_number("mu", self.mu, 0, integer=False, above=True)

@@ -4,15 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
+from scipy.linalg import eigh
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.linalg import eigsh
 
 from maniport._chunks import map_chunks
 from maniport._types import Array, Matrix
 from maniport.numerics.neighbors import smallest
 from maniport.numerics.rows import reciprocal
+from maniport.numerics.subspaces import fix_signs
 
 #: The weight of an edge that joins two pieces of a graph, and the least of any edge.
 _BRIDGE = 0.01
+#: Up to this many rows, a dense eigensolver beats Lanczos.
+_DENSE_ROWS = 400
 
 #: Squared distances from some of the rows to all of them.
 Distances = Callable[[slice], Array]
@@ -68,9 +73,36 @@ def affinity_graph(distances: Distances, n_rows: int, k: int) -> Matrix:
     squares = squares.astype(np.float64)
     reach = np.sqrt(squares.mean(axis=1) + 1e-9 * squares.mean() + 1e-300)
     weights = np.maximum(np.exp(-squares / reach[:, None] / reach[indices]), _BRIDGE)
-    graph = neighbor_matrix(indices, weights)
-    graph = _connected(graph.maximum(graph.T), distances)
+    graph = _connected(neighbor_matrix(indices, weights), distances, lambda gaps: _BRIDGE + 0 * gaps)
     return graph / graph.sum(axis=1).mean()
+
+
+def geodesic_distances(distances: Distances, n_rows: int, k: int, sources: Array) -> Array:
+    """The lengths of the shortest paths over the neighbour graph, (n_rows, n_sources)."""
+    squares, indices = own_neighbors(distances, n_rows, k)
+    graph = _connected(neighbor_matrix(indices, np.sqrt(squares) + 1e-9), distances, np.sqrt)
+    graph.indices, graph.indptr = graph.indices.astype(np.int32), graph.indptr.astype(np.int32)
+    return dijkstra(graph, indices=sources).T
+
+
+def smoothest(roughness: Matrix, degrees: Array, n_functions: int) -> tuple[Array, Array]:
+    """The lowest solutions of ``roughness f = value degrees f``, past the constant one.
+
+    Returns their values, and the functions as columns with mean square 1.
+    """
+    n, scaling = len(degrees), sp.diags_array(degrees**-0.5)
+    n_functions = min(n_functions, n - 1)
+    matrix = scaling @ roughness @ scaling
+    if n <= max(_DENSE_ROWS, 3 * n_functions):
+        values, vectors = eigh(matrix.toarray(), subset_by_index=(0, n_functions))
+    else:
+        # ARPACK's tolerance is relative, so move the eigenvalues away from 0.
+        start, shifted = np.random.default_rng(0).random(n), matrix - sp.eye_array(n)
+        size = min(n, 2 * n_functions + 30)
+        values, vectors = eigsh(shifted, n_functions + 1, which="SA", v0=start, ncv=size, tol=1e-6)
+        values += 1
+    functions = fix_signs(scaling @ vectors[:, 1:])
+    return np.maximum(values[1:], 0), functions / np.sqrt(np.mean(functions**2, axis=0))
 
 
 def lle_matrix(distances: Distances, n_rows: int, k: int) -> Matrix:
@@ -94,8 +126,9 @@ def lle_matrix(distances: Distances, n_rows: int, k: int) -> Matrix:
     return sp.csr_array(residual.T @ residual)
 
 
-def _connected(graph: Matrix, distances: Distances) -> Matrix:
-    """Join each piece to its nearest other piece until one is left, as Boruvka's algorithm does."""
+def _connected(graph: Matrix, distances: Distances, weigh: Callable[[Array], Array]) -> Matrix:
+    """Make `graph` symmetric, and join each piece to its nearest until one is left (Boruvka)."""
+    graph = graph.maximum(graph.T)
     n_pieces, pieces = connected_components(graph, directed=False)
     if n_pieces == 1:
         return graph
@@ -103,8 +136,8 @@ def _connected(graph: Matrix, distances: Distances) -> Matrix:
     def outside(rows: slice) -> Array:
         return np.where(pieces[rows, None] == pieces, np.inf, distances(rows))
 
-    gaps, others = own_neighbors(outside, len(pieces), 1)
-    order = np.lexsort((gaps[:, 0], pieces))
+    gaps, others = (column[:, 0] for column in own_neighbors(outside, len(pieces), 1))
+    order = np.lexsort((gaps, pieces))
     closest = order[np.searchsorted(pieces[order], np.arange(n_pieces))]
-    links = sp.csr_array((np.full(n_pieces, _BRIDGE), (closest, others[closest, 0])), graph.shape)
-    return _connected(graph.maximum(links).maximum(links.T), distances)
+    links = sp.csr_array((weigh(gaps[closest]) + 1e-9, (closest, others[closest])), graph.shape)
+    return _connected(graph + links, distances, weigh)

@@ -18,8 +18,10 @@ from maniport.numerics.rows import (
 
 #: These are Euclidean after a change of coordinates, so their distances are matrix products.
 _FAST = ("euclidean", "standardized", "cosine", "correlation")
-METRICS = (*_FAST, "manhattan", "jaccard", "braycurtis")
+METRICS = ("auto", *_FAST, "manhattan", "jaccard", "braycurtis")
 _LARGEST = 1e15
+#: A column whose deviation is this many times the median one is taken to be in other units.
+_OTHER_UNITS = 50
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,16 @@ class Space:
     def around(cls, X: Matrix, metric: str) -> "Space":
         """The space whose reference rows are `X`."""
         origin, gain = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        if metric in ("euclidean", "standardized"):
+        if metric in ("auto", "euclidean", "standardized"):
             origin, variance, _ = moments(X[tame_rows(X)])
+            filled = 2 * (X != 0).sum(axis=0) > X.shape[0]
+            if metric == "auto":
+                metric = "standardized" if _mixed_units(variance[filled]) else "euclidean"
             variance = variance if metric == "standardized" else np.full_like(gain, variance.mean())
             gain = np.sqrt(reciprocal(variance * len(gain)))
             # A sparse column that is mostly zero needs no centring to keep its digits.
             if sp.issparse(X):
-                origin *= 2 * (X != 0).sum(axis=0) > X.shape[0]
+                origin *= filled
         space = cls(metric, origin, gain, None, np.empty(0))
         points = space._coordinates(X)
         return replace(space, points=points, lengths=squared_norms(points))
@@ -86,3 +91,8 @@ class Space:
         squares += squared_norms(Z)[:, None]
         squares += self.lengths
         return np.maximum(squares, 0, out=squares)
+
+
+def _mixed_units(variances: Array) -> bool:
+    varying = np.sort(variances[variances > 0])
+    return bool(len(varying) and varying[-1] > _OTHER_UNITS**2 * varying[(len(varying) - 1) // 2])

@@ -1,0 +1,165 @@
+"""Smooth functions on one data set, from which its coordinates are mixed.
+
+No one notion of smoothness suits all data, so there are several families, and the supervision
+decides how much each counts. All are computed from a row's distances to some landmarks.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from maniport._chunks import stack_chunks
+from maniport._types import Array, Matrix
+from maniport.align._regularizer import refuse_one_point
+from maniport.numerics.graphs import affinity_graph, geodesic_distances, laplacian, smoothest
+from maniport.numerics.neighbors import smallest
+from maniport.numerics.rows import row_width
+from maniport.numerics.spaces import Space
+from maniport.numerics.subspaces import fix_signs
+
+_N_LANDMARKS = 1500
+#: The first landmarks also centre the kernels, and fewer still are the sources of geodesics.
+_N_PIVOTS, _N_SOURCES = 200, 72
+_N_FUNCTIONS = 30
+#: Graph functions reach a new row from this many landmarks.
+_N_INTERPOLATED = 6
+#: The first variance of a data set's offset. Each other family starts with a total of 0.2.
+_OFFSET_VARIANCE = 0.1
+_GK, _GP, _GNU = 0.5, 0.5, 2.0
+_KS = 1.0
+_GEO = ((3, 1.0, 20), (7, 0, 6))
+
+
+@dataclass(frozen=True)
+class RowMap:
+    """A map from raw rows to some columns, in three parts that are added up.
+
+    Attributes
+    ----------
+    space : Space
+        Holds the landmarks.
+    at_landmarks : ndarray of shape (n_landmarks, n_columns)
+        Interpolated between the nearest landmarks.
+    of_pivots : ndarray of shape (2 n_pivots, n_columns)
+        Multiplies the squared distances to the first landmarks, and their Gaussian kernel.
+    width : float
+        Of that kernel: a typical squared distance.
+    """
+
+    space: Space
+    at_landmarks: Array
+    of_pivots: Array
+    width: float
+
+    def __call__(self, X: Matrix) -> Array:
+        width = len(self.space) + row_width(X)
+        return stack_chunks(lambda at: self.from_distances(self.space.distances(X[at])), X.shape[0], width)
+
+    def from_distances(self, squares: Array) -> Array:
+        kind = squares.dtype
+        near, indices = smallest(squares, _N_INTERPOLATED + 1)
+        # Shepard's weights, fading to 0 at the next landmark: continuous, and exact on landmarks.
+        inverse = 1 / (near + kind.type(1e-6 * self.width))
+        weights = inverse[:, :-1] - inverse[:, -1:] * kind.type(0.999)
+        weights /= weights.sum(axis=1, keepdims=True)
+        local = (weights[:, None] @ self.at_landmarks.astype(kind, copy=False)[indices[:, :-1]])[:, 0]
+        pivots = _pivot_features(squares[:, : len(self.of_pivots) // 2], self.width)
+        return local + pivots @ self.of_pivots.astype(kind, copy=False)
+
+    def mixed(self, weights: Array, shift: Array) -> "RowMap":
+        """The map to ``columns @ weights + shift``."""
+        local = self.at_landmarks @ weights + shift
+        return replace(self, at_landmarks=local, of_pivots=self.of_pivots @ weights)
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Functions with mean 0 and variance 1, and lastly the constant.
+
+    Attributes
+    ----------
+    map : RowMap
+    variances : list of ndarray
+        For each family, its functions' prior variances.
+    moments : ndarray of shape (n_functions, n_functions)
+        The mean of ``b b'`` over the landmarks.
+    """
+
+    map: RowMap
+    variances: list[Array]
+    moments: Array
+
+
+def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> Basis:
+    """Graph eigenvectors, two geodesic families, and linear and kernel principal components."""
+    space, squares = _landmarks(name, X, metric, rng)
+    n = len(space)
+
+    def distances(rows: slice) -> Array:
+        return squares[rows].copy()
+
+    graph = affinity_graph(distances, n, max(4, round(_GK * n**_GP)))
+    values, functions = smoothest(laplacian(graph), graph.sum(axis=1), _N_FUNCTIONS)
+    local = [(functions - functions.mean(axis=0), (values + values[:3].max() + 1e-12) ** -_GNU)]
+    sources = np.arange(min(n, _N_SOURCES))
+    for k, sharp, count in _GEO:
+        paths = geodesic_distances(distances, n, k, sources) ** 2
+        similarities = np.exp(-sharp * paths / _typical(paths)) if sharp else -paths
+        mixing, energies = _components(similarities, count)
+        local.append(((similarities - similarities.mean(axis=0)) @ mixing, energies))
+
+    width = _typical(squares[:, :_N_PIVOTS]) / _KS
+    pivots = _pivot_features(squares[:, :_N_PIVOTS].astype(np.float64), width)
+    (linear, spectrum), (curved, energies) = (_components(p, _N_FUNCTIONS) for p in np.hsplit(pivots, 2))
+    n_local = sum(len(variances) for _, variances in local)
+    of_pivots = np.zeros((pivots.shape[1], n_local + len(spectrum) + len(energies) + 1))
+    of_pivots[: len(linear), n_local : n_local + len(spectrum)] = linear
+    of_pivots[len(linear) :, n_local + len(spectrum) : -1] = curved
+    at_landmarks = np.tile(-pivots.mean(axis=0) @ of_pivots, (n, 1))
+    at_landmarks[:, :n_local] = np.hstack([functions for functions, _ in local])
+    at_landmarks[:, -1] = 1
+    families = [variances for _, variances in local] + [spectrum, energies]
+    variances = [family / family.sum() / len(families) for family in families if len(family)]
+    everything = at_landmarks + pivots @ of_pivots
+    moments = (everything.T @ everything / n).astype(np.float32)
+    row_map = RowMap(space, at_landmarks, of_pivots, width)
+    return Basis(row_map, [*variances, np.array([_OFFSET_VARIANCE])], moments)
+
+
+def _landmarks(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> tuple[Space, Array]:
+    """Distinct rows in random order, and their squared distances."""
+    rows = rng.choice(X.shape[0], min(X.shape[0], 4 * _N_LANDMARKS), replace=False)
+    # Equal rows have equal products with one generic vector.
+    sample = X[rows].astype(np.float64)
+    fingerprints = (sample * rng.random(X.shape[1])).sum(axis=1)
+    firsts = np.sort(np.unique(fingerprints, return_index=True)[1])
+    space = Space.around(sample[firsts[:_N_LANDMARKS]].astype(X.dtype), metric)
+    refuse_one_point(name, space)
+    return space, stack_chunks(space.own_distances, len(space), len(space))
+
+
+def _typical(squares: Array) -> float:
+    return float(np.median(squares[:200][squares[:200] > 1e-9 * np.median(squares[:200])]))
+
+
+def _pivot_features(squares: Array, width: float) -> Array:
+    scaled = squares * squares.dtype.type(-1 / width)
+    # Beyond a few widths a row is an outlier, and must not be thrown out of the embedding.
+    np.maximum(scaled, -30, out=scaled)
+    return np.hstack([scaled, np.exp(scaled)])
+
+
+def _components(similarities: Array, n_components: int) -> tuple[Array, Array]:
+    """Nystrom's kernel PCA, from the rows' similarities to the first few of them.
+
+    Returns what the similarities are multiplied by, and the variance that each component had.
+    """
+    n = similarities.shape[1]
+    core = similarities[:n] - similarities[:n].mean(axis=0)
+    core -= core.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(core)
+    kept = np.flatnonzero(values > max(1e-4 * values[-1], 1e-12))[-3 * n_components :]
+    whitening = vectors[:, kept] / np.sqrt(values[kept])
+    scores = (similarities - similarities.mean(axis=0)) @ whitening
+    energies, axes = (a[..., ::-1][..., :n_components] for a in np.linalg.eigh(scores.T @ scores / len(scores)))
+    return fix_signs(whitening @ axes) / np.sqrt(energies), energies

@@ -1,0 +1,199 @@
+"""The default aligner."""
+
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from maniport._checks import check_number, check_rows, generator, match_columns
+from maniport._chunks import map_threads, serial_blas
+from maniport._types import Array, Matrix, Seed
+from maniport.align._base import Aligner
+from maniport.align._basis import Basis, fit_basis
+from maniport.align._comparisons import Comparisons, gather
+from maniport.align._inputs import Layout, read_datasets, read_supervision
+from maniport.align._validation import HeldOut, chance_wrong, cross_validate
+from maniport.numerics import ordinal
+
+_ROUNDS = 6
+#: The most dimensions that "auto" considers; many classes raise that, up to the second number.
+_AUTO_RANK = (10, 32)
+_MOST_COMPONENTS = 100
+#: The prior's inertia under answers alone, and under pairs or labels alone. What those imply is
+#: far from independent, and would make single functions look better founded than they are.
+_INERTIA = (2.0, 150.0)
+
+
+class ManifoldAligner(Aligner):
+    """One embedding for several data sets, from a few comparisons, pairs or labels.
+
+    Each data set's coordinates are smooth functions of its features, fitted to the supervision by
+    Bayesian logistic regression. So it needs few answers, overrules wrong ones, and places new
+    rows. It learns its regularisation from the supervision. Time and memory are linear in the rows.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        The embedding's dimension. "auto" takes the fewest that predict held-out supervision best.
+    metric : str, or a list or dict with one for each data set, default="auto"
+        The distance within a data set: "euclidean", "standardized" (Euclidean on columns of equal
+        variance), "cosine", "correlation", "manhattan", "jaccard" or "braycurtis". "auto" is
+        Euclidean, unless a column varies over 50 times more than the median one.
+    random_state : int, Generator or None, default=0
+
+    Attributes
+    ----------
+    embeddings_ : list of ndarray of shape (n_rows, n_components_)
+        The widest dimension comes first. One that the supervision has no use for is all 0.
+    n_components_ : int
+    cv_score_ : float
+        The share of held-out comparisons that the alignment predicts; 0.5 is chance. For pairs it
+        is 1 - FOSCTTM. Wrong answers count against it. It is NaN if there are too few to hold out.
+    suspect_triplets_ : ndarray of int
+        The rows of `triplets` that are more likely wrong than right, the likeliest first.
+    error_probabilities_ : ndarray of shape (n_triplets,)
+        For every row of `triplets`, the chance that it is wrong. A dict's rows count in its order.
+    dataset_names_ : list
+
+    Examples
+    --------
+    >>> from maniport.datasets import make_surfaces, make_triplets
+    >>> surfaces, places = make_surfaces(random_state=0)
+    >>> answers = make_triplets(places, 400, flip=0.1, random_state=0)
+    >>> model = ManifoldAligner().fit(surfaces, triplets=answers)
+    >>> model.score(make_triplets(places, 1000, random_state=1)) > 0.88
+    True
+    >>> model.match(0, 1).indices.shape
+    (500, 1)
+    """
+
+    def __init__(
+        self, n_components: int | str = "auto", *, metric: Any = "auto", random_state: Seed = 0
+    ) -> None:
+        self.n_components = n_components
+        self.metric = metric
+        self.random_state = random_state
+
+    def fit(
+        self,
+        datasets: Any,
+        *,
+        triplets: Any = None,
+        pairs: Any = None,
+        labels: Any = None,
+        weights: Any = None,
+    ) -> Self:
+        """Align `datasets`, from any mix of triplets, pairs and labels.
+
+        Parameters
+        ----------
+        datasets : list or dict of array-like, sparse matrix or data frame
+            They may differ in rows and in columns. A dict gives them names.
+        triplets : array-like of shape (n, 3), or dict, optional
+            ``(i, j, k)`` says that i is closer to j than to k. An array indexes the stacked rows,
+            from 0. A dict has rows local to each data set: ``{("a", "b", "b"): [[3, 17, 40]]}``.
+        pairs : array-like of shape (n, 2), or dict, optional
+            Rows that correspond, in the same two forms: ``{("a", "b"): [[3, 17]]}``.
+        labels : list or dict of array-like, optional
+            For each data set a class for each row, with None or NaN for unknown; or None.
+        weights : array-like of shape (n,) or (n, 2), or dict, optional
+            How many answers each triplet stands for, or its votes for and against.
+        """
+        sets, layout, column_names = read_datasets(datasets)
+        check_number("n_components", self.n_components, 1, _MOST_COMPONENTS, also=("auto",))
+        metrics = self._metrics(layout)
+        known = read_supervision(layout, triplets, pairs, labels, weights)
+        rng = generator(self.random_state)
+        basis_rngs, comparisons = rng.spawn(len(sets)), gather(known, rng)
+        if not comparisons.votes.any():
+            raise ValueError(
+                "There is nothing to learn from. Give triplets, pairs, or labels that put at "
+                "least two rows in one class and a row in another."
+            )
+        with serial_blas():
+            jobs = list(zip(layout.names, sets, metrics, basis_rngs, strict=True))
+            bases = map_threads(lambda job: fit_basis(*job), jobs)
+            problem = pose(sets, bases, layout, comparisons)
+            fit, held_out, n_components = self._solve(problem, comparisons, known.labels, rng)
+            W = np.pad(fit.weights, ((0, 0), (0, n_components - fit.weights.shape[1])))
+            own = [W[functions].astype(np.float64) for _, functions in problem.blocks]
+            centre = np.mean([weights[-1] for weights in own], axis=0)
+            self._maps = [b.map.mixed(w, -centre) for b, w in zip(bases, own, strict=True)]
+        self._keep(layout, np.concatenate([f(X) for f, X in zip(self._maps, sets, strict=True)]))
+        self._column_names, self._widths = column_names, [X.shape[1] for X in sets]
+        self.n_components_, self.cv_score_ = n_components, held_out.accuracy(n_components)
+        self.error_probabilities_ = _doubts(problem, fit, comparisons, held_out, n_components)
+        order = np.argsort(-self.error_probabilities_, kind="stable")
+        self.suspect_triplets_ = order[self.error_probabilities_[order] > 0.5]
+        return self
+
+    def transform(self, X: Any, dataset: Hashable | None = None) -> Array:
+        """Place new rows in the embedding. A fitted row lands where it is in ``embeddings_``.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_rows, n_features)
+        dataset : int or name
+            The data set whose features these are. It may be left out if there is only one.
+        """
+        check_is_fitted(self, "embeddings_")
+        if dataset is None and len(self._maps) > 1:
+            raise ValueError(f"Say which data set the rows are from: dataset= one of {self._layout.names}.")
+        s = 0 if dataset is None else self._layout.index(dataset)
+        rows = check_rows("X", match_columns("X", X, self._column_names[s]))
+        if rows.shape[1] != self._widths[s]:
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but the data set {self._layout.names[s]!r} has "
+                f"{self._widths[s]}."
+            )
+        return self._maps[s](rows)
+
+    def _solve(
+        self, problem: ordinal.Problem, comparisons: Comparisons, labels: Array, rng: np.random.Generator
+    ) -> tuple[ordinal.Posterior, HeldOut, int]:
+        """Cross-validate, settle the dimension, and fit on everything."""
+        auto = self.n_components == "auto"
+        rank = int(np.clip(labels.max(), *_AUTO_RANK)) if auto else int(self.n_components)
+        start_rank = rank if auto else rank + 2  # spare dimensions let folds in the manifold undo
+        held_out = cross_validate(problem, comparisons, start_rank, rank, rng)
+        rank = held_out.best_dimension() if auto else rank
+        fit = ordinal.refine(problem, ordinal.first_fit(problem, start_rank, rng), _ROUNDS, rank)
+        return fit, held_out, rank
+
+
+def pose(
+    sets: list[Matrix], bases: list[Basis], layout: Layout, comparisons: Comparisons
+) -> ordinal.Problem:
+    """The problem over just the rows that some comparison names."""
+    named, triplets = np.unique(comparisons.triplets, return_inverse=True)
+    rows = np.split(named, np.searchsorted(named, layout.bounds[1:-1]))
+    features = [
+        basis.map(X[own - start]).astype(np.float32)
+        for X, basis, own, start in zip(sets, bases, rows, layout.bounds[:-1], strict=True)
+    ]
+    variances = [family for basis in bases for family in basis.variances]
+    return ordinal.Problem(
+        features,
+        [basis.moments for basis in bases],
+        np.concatenate(variances),
+        np.repeat(np.arange(len(variances)), [len(family) for family in variances]),
+        triplets.reshape(-1, 3).astype(np.int32),
+        comparisons.votes,
+        float(np.exp(np.interp(comparisons.implied_share, (0, 1), np.log(_INERTIA)))),
+    )
+
+
+def _doubts(
+    problem: ordinal.Problem,
+    fit: ordinal.Posterior,
+    comparisons: Comparisons,
+    held_out: HeldOut,
+    n_components: int,
+) -> Array:
+    """The chance that each given triplet is wrong, judged where possible by a model without it."""
+    margins = ordinal.margins(problem.embed(fit.weights), problem.triplets)
+    margins[held_out.tested] = held_out.margins[:n_components][-1]
+    answered = slice(comparisons.n_answered)
+    chances = chance_wrong(margins[answered], comparisons.votes[answered])
+    return chances[comparisons.origins, comparisons.turned.astype(int)]
