@@ -6,6 +6,7 @@ from itertools import permutations
 import numpy as np
 from sklearn import datasets as bundled
 from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import normalize, scale
 
 from maniport import datasets
 
@@ -21,6 +22,11 @@ TABLE1_PAIRS = [
     ("dslr", "amazon"),
     ("dslr", "webcam"),
 ]
+
+
+def published_features(X):
+    """What published results on SURF start from: rows that sum to 1, then z-scored columns."""
+    return scale(normalize(X, "l1"))
 
 
 def table1(seeds=range(20)):

@@ -10,15 +10,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from maniport import datasets, grassmann, metrics, plot
     from maniport.adapt._adaptive import AdaptiveClassifier
+    from maniport.adapt._base import NoTargetWarning
+    from maniport.adapt._dictionaries import KSVD, DictionaryInterpolation
+    from maniport.adapt._geodesic_flow import GeodesicFlowKernel, SampledGeodesicFlow
     from maniport.adapt._transport_classifier import ParallelTransportClassifier
     from maniport.adapt._transport_encoder import ParallelTransportEncoder
     from maniport.align._laplacian import LaplacianAligner
     from maniport.align._manifold import ManifoldAligner
-    from maniport.align._sdma import SDMA
+    from maniport.align._sdma import SDMA, CollapseWarning
     from maniport.align._shared_features import find_pairs
 
 __all__ = [
+    "KSVD",
     "SDMA",
+    "CollapseWarning",
+    "DictionaryInterpolation",
+    "GeodesicFlowKernel",
+    "NoTargetWarning",
+    "SampledGeodesicFlow",
     "AdaptiveClassifier",
     "LaplacianAligner",
     "ManifoldAligner",
@@ -34,6 +43,12 @@ __all__ = [
 # Names load on first use, so that `maniport --help` does not wait for the numerical libraries.
 _HOMES = {
     "AdaptiveClassifier": "adapt._adaptive",
+    "DictionaryInterpolation": "adapt._dictionaries",
+    "GeodesicFlowKernel": "adapt._geodesic_flow",
+    "KSVD": "adapt._dictionaries",
+    "NoTargetWarning": "adapt._base",
+    "SampledGeodesicFlow": "adapt._geodesic_flow",
+    "CollapseWarning": "align._sdma",
     "ParallelTransportClassifier": "adapt._transport_classifier",
     "ParallelTransportEncoder": "adapt._transport_encoder",
     "LaplacianAligner": "align._laplacian",

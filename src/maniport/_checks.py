@@ -1,7 +1,7 @@
 """Checks on what users pass in. Each refusal names the argument, the place and the mend."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -33,10 +33,19 @@ def check_number(
         raise ValueError(f"{name} must be {kind} {span}{others}; got {value!r}.")
 
 
+def check_choice(name: str, value: Any, allowed: Collection[Any]) -> Any:
+    """Refuse a setting that is not one of `allowed`."""
+    if not isinstance(value, Hashable) or value not in allowed:
+        raise ValueError(f"{name} must be one of {list(allowed)}; got {value!r}.")
+    return value
+
+
 def generator(random_state: Seed) -> np.random.Generator:
     """A NumPy generator from any of the seeds that scikit-learn users pass."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31))
+    if not isinstance(random_state, np.random.Generator):
+        check_number("random_state", random_state, 0, also=(None,))
     return np.random.default_rng(random_state)
 
 

@@ -36,6 +36,7 @@ class DomainEstimator(BaseEstimator):
 
     #: Whether labels must be "classes", are "optional" (used if they are classes), or "unused".
     _labels: ClassVar[str] = "unused"
+    _adapts: ClassVar[bool] = True
     __metadata_request__fit: ClassVar = {"sample_domain": True}
 
     def fit(self, X: Any, y: Any = None, sample_domain: Any = None) -> Self:
@@ -72,7 +73,7 @@ class DomainEstimator(BaseEstimator):
         vars(self).pop("feature_names_in_", None)
         if domains.feature_names:
             self.feature_names_in_ = np.array(domains.feature_names, dtype=object)
-        if not domains.targets:
+        if self._adapts and not domains.targets:
             warnings.warn(
                 f"{type(self).__name__} got no target rows, so it was trained on the source alone. "
                 "To adapt, call fit_domains(X_source, y_source, X_target) or give sample_domain.",

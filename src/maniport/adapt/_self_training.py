@@ -27,6 +27,8 @@ _N_NEIGHBORS = 7
 _REACH = (0.3, 0.85)
 #: Soft labels are a softmax at this temperature, in standard deviations of the scores.
 _SOFTNESS = 0.3
+#: The last ones are softer, so that the final probabilities still tell sure rows from doubtful.
+_LAST_SOFTNESS = 0.7
 #: From 0 to 1: how hard the soft labels are pulled to the expected class proportions.
 _BALANCE = 0.65
 #: The share of the first scores in every round, which keeps the labels from drifting.
@@ -95,8 +97,9 @@ def fit_models(
         )
         hat = stack_chunks(lambda rows: target[rows] @ solver, *target.shape)
         pull = _SOURCE_WEIGHT * (solver.T @ moment)
-        soft = _self_train(shared, found, first, hat, pull, prior)
-        wanted = first + found.strength * (soft - prior - first)
+        soft = _self_train(shared, found, first, hat, pull, prior) - prior
+        taught = (1 - _ANCHOR) * soft + _ANCHOR * soft.std() * _unit_spread(first)
+        wanted = first + found.strength * (taught - first)
         weights = final_solver @ (final_solver.T @ (final * moment + target.T @ wanted))
         confidence = _confidence(first + prior, temperature)
         temperature = _temperature_for(target @ weights + prior, confidence)
@@ -124,6 +127,8 @@ def _source_equations(
         rows = _stratified(domains.labels[d], _MOST_SOURCE_ROWS // len(domains.sources), rng)
         parts += [(d, X, domains.labels[d], half) for half in np.array_split(rows, 2)]
     sizes = {d: sum(len(part[3]) for part in parts if part[0] == d) for d in domains.sources}
+    # The ridge grows with the source, and must not smother a rare class.
+    emphasis = np.sqrt(np.clip(0.005 / prior, 1, max(1, sum(sizes.values()) / 500)))[:, None]
 
     def add_up(part: tuple[int, Matrix, Array, Array]) -> Array:
         d, X, y, rows = part
@@ -132,6 +137,8 @@ def _source_equations(
             known = X is shared.sample.sources[d]
             features = basis(X[chunk] if known else shared.map(X[chunk], d))
             wanted = (y[chunk, None] == np.arange(len(prior))) - prior
+            features *= emphasis[y[chunk]]
+            wanted *= emphasis[y[chunk]]
             total[:, : len(total)] += features.T @ features
             total[:, len(total) :] += features.T @ wanted
         # A small source, such as a few labelled target rows, is not to be drowned.
@@ -179,19 +186,19 @@ def _self_train(
     graphs = [_graph(X) for X in targets.values()]
     reach = float(np.interp(shared.homophily, (0, 1), _REACH)) * found.strength
 
-    def soften(scores: Array) -> Array:
+    def soften(scores: Array, softness: float) -> Array:
         parts = zip(targets, graphs, np.split(scores, ends), strict=True)
         return np.concatenate(
-            [_balance(diffuse(g, part, reach), found.proportions[d]) for d, g, part in parts]
+            [_balance(diffuse(g, part, reach), found.proportions[d], softness) for d, g, part in parts]
         )
 
     leverage = np.minimum(np.vecdot(hat, hat), 0.99)[:, None]
     anchor = _unit_spread(first)
-    soft = soften(anchor)
-    for _ in range(_ROUNDS):
+    soft = soften(anchor, _SOFTNESS)
+    for softness in [_SOFTNESS] * (_ROUNDS - 1) + [_LAST_SOFTNESS]:
         wanted = soft - prior
         held_out = (hat @ (pull + hat.T @ wanted) - leverage * wanted) / (1 - leverage)
-        soft = soften((1 - _ANCHOR) * _unit_spread(held_out) + _ANCHOR * anchor)
+        soft = soften((1 - _ANCHOR) * _unit_spread(held_out) + _ANCHOR * anchor, softness)
     return soft
 
 
@@ -207,9 +214,9 @@ def _unit_spread(scores: Array) -> Array:
     return centred / max(centred.std(), np.float32(1e-12))
 
 
-def _balance(scores: Array, proportions: Array) -> Array:
+def _balance(scores: Array, proportions: Array, softness: float) -> Array:
     """A softmax whose class totals are pulled to `proportions`, by unbalanced Sinkhorn steps."""
-    odds = softmax(_unit_spread(scores) / _SOFTNESS, axis=1) + 1e-20
+    odds = softmax(_unit_spread(scores) / softness, axis=1) + 1e-20
     wanted = (proportions + 1e-4).astype(np.float32)
     boost = np.ones_like(wanted)
     # The proportions of a handful of rows are mostly chance.

@@ -1,5 +1,6 @@
 """A first look with an unadapted model: which scaling, which classes, and how much shift."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,7 +17,8 @@ from maniport.numerics.kernels import fit_temperature, gaussian_from_products, w
 from maniport.numerics.moments import moments
 from maniport.numerics.rows import dense, sample_indices, stack_rows
 
-_SURVEY_ROWS = 400
+#: Rows of each domain on which the scaling is chosen, and on which the domains are compared.
+_CHOICE_ROWS, _COMPARED_ROWS = 350, 800
 _SURVEY_RIDGE = 0.2
 #: Warps, each with the kernel sharpnesses to try; those that survive a shift best come first.
 _CANDIDATES = {"shares": (1.0,), "root": (1.0,), "none": (1.0, 4.0)}
@@ -25,7 +27,7 @@ _PATIENCE = 3.0
 #: Adaptation is at full strength once the domain gap is this large.
 _FULL_GAP = 0.25
 #: The gain in resemblance at which predicted proportions begin to count, and count in full.
-_EVIDENCE = (0.06, 0.25)
+_EVIDENCE = (0.1, 0.28)
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,10 @@ class _Trial:
 def survey(sample: Domains, rng: np.random.Generator) -> Survey:
     """Compare the source with each target. The target that has moved most sets the scaling."""
     labels = sample.source_labels()
-    rows = survey_rows(len(labels), sample, rng)
+    rows = rng.permutation(survey_rows(len(labels), sample, rng))
     source, prior = sample.source_rows()[rows], shares(labels, len(sample.classes))
     found = [
-        _compare(source, labels[rows], prior, X[survey_rows(X.shape[0], sample, rng)], d)
+        _compare(source, labels[rows], prior, X[rng.permutation(survey_rows(X.shape[0], sample, rng))], d)
         for d, X in (sample.targets or {0: source}).items()
     ]
     worst = max(found, key=lambda one: one.strength)
@@ -85,22 +87,31 @@ def survey(sample: Domains, rng: np.random.Generator) -> Survey:
 
 
 def survey_rows(n_rows: int, sample: Domains, rng: np.random.Generator) -> Array:
-    """Enough rows to compare domains on: a few hundred, or a few for each class."""
-    return sample_indices(n_rows, min(max(_SURVEY_ROWS, 4 * len(sample.classes)), 2000), rng)
+    """Enough rows to compare domains on: several hundred, or a few for each class."""
+    return sample_indices(n_rows, min(max(_COMPARED_ROWS, 4 * len(sample.classes)), 2000), rng)
 
 
 def _compare(source: Matrix, y: Array, prior: Array, target: Matrix, domain: int) -> Survey:
-    warps = list(_CANDIDATES) if _are_magnitudes(source, target) else ["none"]
-    groups = map_threads(partial(_try, source, y, len(prior), target), warps)
+    """Choose the scaling on the first few of these shuffled rows, and then measure on all."""
+    few = slice(max(_CHOICE_ROWS, 4 * len(prior)))
+    warps = list(_CANDIDATES) if _are_magnitudes(source[few], target[few]) else ["none"]
+    attempt = partial(_try, source[few], y[few], len(prior), target[few])
+    groups = map_threads(lambda warp: attempt(warp, _CANDIDATES[warp]), warps)
     trials = [trial for group in groups for trial in group]
     best = min(trials, key=lambda trial: trial.errors.mean())
-    proportions, moved = _proportions(best, y, prior)
-    strength = min(1.0, (domain_gap(best.kernel, y, proportions, n_errors=3) / _FULL_GAP) ** 2)
-    chosen = next(trial for trial in trials if _is_near(trial, best, _PATIENCE * strength))
-    if chosen is not best:
-        proportions, moved = _proportions(chosen, y, prior)
-    gap = domain_gap(chosen.kernel, y, proportions)
+    chosen = best
+    if best is not trials[0]:
+        patience = _PATIENCE * _strength(best, y[few], _proportions(best, y[few], prior)[0])
+        chosen = next(trial for trial in trials if _is_near(trial, best, patience))
+    if max(len(y), target.shape[0]) > few.stop:
+        (chosen,) = _try(source, y, len(prior), target, chosen.warp, [chosen.sharpness])
+    proportions, moved = _proportions(chosen, y, prior)
+    strength, gap = _strength(chosen, y, proportions), domain_gap(chosen.kernel, y, proportions)
     return Survey(chosen.warp, chosen.sharpness, {domain: proportions}, moved, strength, gap)
+
+
+def _strength(trial: _Trial, y: Array, proportions: Array) -> float:
+    return min(1.0, (domain_gap(trial.kernel, y, proportions, n_errors=3) / _FULL_GAP) ** 2)
 
 
 def _are_magnitudes(*parts: Matrix) -> bool:
@@ -110,7 +121,7 @@ def _are_magnitudes(*parts: Matrix) -> bool:
     return bool(np.abs(signs.sum(axis=0)).sum() >= 0.95 * abs(signs).sum())
 
 
-def _try(source: Matrix, y: Array, n_classes: int, target: Matrix, warp: str) -> list[_Trial]:
+def _try(source: Matrix, y: Array, n_classes: int, target: Matrix, warp: str, sharpnesses: Iterable[float]) -> list[_Trial]:
     """Score the source by leave-one-out, and the target as if it had not shifted."""
     source, target = warped(source, warp), warped(target, warp)
     own = moments(source)
@@ -123,7 +134,7 @@ def _try(source: Matrix, y: Array, n_classes: int, target: Matrix, warp: str) ->
     wanted = np.eye(n_classes, dtype=np.float32)[y]
     prior = wanted.mean(axis=0)
     trials = []
-    for sharpness in _CANDIDATES[warp]:
+    for sharpness in sharpnesses:
         kernel = gaussian_from_products(softened.copy(), squares, squares, sharpness / width)
         W = whitener(kernel[:n, :n], _SURVEY_RIDGE)
         dual = W @ (W.T @ (wanted - prior))

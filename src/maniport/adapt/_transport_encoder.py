@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
-from maniport._checks import check_number, generator
+from maniport._checks import check_choice, check_number, generator
 from maniport._chunks import map_threads, serial_blas, stack_chunks
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainTransformer
 from maniport.adapt._domains import Domains
 from maniport.numerics.neighbors import nearest
+from maniport.numerics.pursuit import MOST_ATOMS
 from maniport.numerics.rows import reciprocal, squared_norms, unit_rows
 from maniport.numerics.subspaces import leading_subspace, principal_axes
 from maniport.numerics.transport import TransportPath, transport_path, union_mean
@@ -21,8 +22,6 @@ _MOST_CLASSES = 50
 _FEWEST_ROWS = 3
 #: The low end of the paper's range: as accurate as the rest of it, and the fastest.
 _DIMENSION = 5
-#: The size of the Gram matrices grows with the square of this.
-_MOST_ATOMS = 4096
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,10 @@ class PathSettings:
         typical = int(np.median([len(group) for group in groups]))
         d = self.n_components or max(1, min(_DIMENSION, typical, X.shape[1] // 2))
         n_atoms = d * len(groups)
-        if n_atoms > _MOST_ATOMS:
+        if n_atoms > MOST_ATOMS:
             raise ValueError(
                 f"{len(groups)} subspaces of dimension {d} make {n_atoms} atoms, and the limit is "
-                f"{_MOST_ATOMS}. Lower n_components or n_subspaces, or use AdaptiveClassifier."
+                f"{MOST_ATOMS}. Lower n_components or n_subspaces, or use AdaptiveClassifier."
             )
         check_number("n_nonzero", self.n_nonzero, 1, n_atoms, also=(None,))
         subspaces = np.array(map_threads(lambda group: leading_subspace(X[group], d), groups))
@@ -141,6 +140,8 @@ class ParallelTransportEncoder(PathSettings, DomainTransformer):
         has a subspace, unless there are over 50 classes, they are tiny, or `y` holds no classes.
     n_rounds : int, default=1
         How often the path is built. Later rounds cluster the target with the moved subspaces.
+    sparse_output : bool, default=True
+        False gives dense codes, which data frames and skada's pipelines need.
     random_state : int, Generator or None, default=0
 
     Attributes
@@ -172,6 +173,7 @@ class ParallelTransportEncoder(PathSettings, DomainTransformer):
         n_neighbors: int = 15,
         n_subspaces: int | None = None,
         n_rounds: int = 1,
+        sparse_output: bool = True,
         random_state: Seed = 0,
     ) -> None:
         self.n_components = n_components
@@ -182,10 +184,12 @@ class ParallelTransportEncoder(PathSettings, DomainTransformer):
         self.n_neighbors = n_neighbors
         self.n_subspaces = n_subspaces
         self.n_rounds = n_rounds
+        self.sparse_output = sparse_output
         self.random_state = random_state
 
     def _fit(self, domains: Domains) -> None:
         self._check_settings(domains)
+        check_choice("sparse_output", self.sparse_output, (True, False))
         X_target, rng = domains.target_rows(), generator(self.random_state)
         with serial_blas():
             union, n_nonzero = self._source_union(
@@ -204,7 +208,8 @@ class ParallelTransportEncoder(PathSettings, DomainTransformer):
         return self._path.dictionaries()
 
     def _transform(self, rows: Matrix, domain: int) -> Matrix:
-        return self._path.encode(rows, self.n_nonzero_)
+        codes = self._path.encode(rows, self.n_nonzero_)
+        return codes if self.sparse_output else codes.toarray()
 
     def reconstruct(self, X: Any) -> Array:
         """Each row as every dictionary sees it, as in the paper's Figure 4.
@@ -213,7 +218,7 @@ class ParallelTransportEncoder(PathSettings, DomainTransformer):
         -------
         ndarray of shape (n_rows, n_transported + n_closing, n_features)
         """
-        codes = self._transform(self._new_rows(X), 0)
+        codes = self._path.encode(self._new_rows(X), self.n_nonzero_)
         dictionaries = self.dictionaries_
         n_atoms = dictionaries.shape[1]
         parts = [codes[:, k * n_atoms : (k + 1) * n_atoms] @ D for k, D in enumerate(dictionaries)]

@@ -24,10 +24,9 @@ _N_FUNCTIONS = 30
 #: Graph functions reach a new row from this many landmarks.
 _N_INTERPOLATED = 6
 #: The first variance of a data set's offset. Each other family starts with a total of 0.2.
-_OFFSET_VARIANCE = 0.1
-_GK, _GP, _GNU = 0.5, 0.5, 2.0
-_KS = 1.0
-_GEO = ((3, 1.0, 20), (7, 0, 6))
+_OFFSET_VARIANCE = 0.02
+#: The prior variance of a graph eigenvector falls with this power of its eigenvalue.
+_SMOOTHNESS = 1.8
 
 
 @dataclass(frozen=True)
@@ -98,17 +97,17 @@ def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) ->
     def distances(rows: slice) -> Array:
         return squares[rows].copy()
 
-    graph = affinity_graph(distances, n, max(4, round(_GK * n**_GP)))
+    graph = affinity_graph(distances, n, max(4, round(n**0.5 / 2)))
     values, functions = smoothest(laplacian(graph), graph.sum(axis=1), _N_FUNCTIONS)
-    local = [(functions - functions.mean(axis=0), (values + values[:3].max() + 1e-12) ** -_GNU)]
+    local = [(functions - functions.mean(axis=0), (values + values[:3].max() + 1e-12) ** -_SMOOTHNESS)]
     sources = np.arange(min(n, _N_SOURCES))
-    for k, sharp, count in _GEO:
-        paths = geodesic_distances(distances, n, k, sources) ** 2
-        similarities = np.exp(-sharp * paths / _typical(paths)) if sharp else -paths
+    # Three neighbours follow a curve without shortcuts; seven unroll a surface, as Isomap does.
+    thin, broad = (geodesic_distances(distances, n, k, sources) ** 2 for k in (3, 7))
+    for similarities, count in (np.exp(-thin / _typical(thin)), 20), (-broad, 6):
         mixing, energies = _components(similarities, count)
         local.append(((similarities - similarities.mean(axis=0)) @ mixing, energies))
 
-    width = _typical(squares[:, :_N_PIVOTS]) / _KS
+    width = _typical(squares[:, :_N_PIVOTS]) / 2
     pivots = _pivot_features(squares[:, :_N_PIVOTS].astype(np.float64), width)
     (linear, spectrum), (curved, energies) = (_components(p, _N_FUNCTIONS) for p in np.hsplit(pivots, 2))
     n_local = sum(len(variances) for _, variances in local)

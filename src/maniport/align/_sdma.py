@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from maniport._checks import check_number, generator
+from maniport._checks import check_choice, check_number, generator
 from maniport._chunks import map_threads, serial_blas
 from maniport._types import Array, Seed
 from maniport.align._base import Aligner
@@ -151,8 +151,7 @@ class SDMA(Aligner):
         check_number("rank", self.rank, self.n_components, n_rows, also=(None,))
         check_number("tol", self.tol, 0, 1, integer=False, above=True)
         check_number("max_iter", self.max_iter, 1)
-        if self.regularizer not in ("laplacian", "lle"):
-            raise ValueError(f"regularizer must be 'laplacian' or 'lle', not {self.regularizer!r}.")
+        check_choice("regularizer", self.regularizer, ("laplacian", "lle"))
 
     def _judge(self, problem: Problem, solution: Solution, embedding: Array) -> None:
         """Refuse a solution that is of no use, and warn of one that is doubtful."""

@@ -1,15 +1,12 @@
 """Public data sets. Each belongs to its creators, named here, and some are for research only."""
 
-from collections.abc import Collection
-from typing import TypeVar
-
 import numpy as np
 from scipy.io import loadmat
 
+from maniport._checks import check_choice
 from maniport._types import Array
 from maniport.datasets._files import locate
 
-T = TypeVar("T")
 
 
 def fetch_office_caltech(domain: str, features: str = "surf") -> tuple[Array, Array]:
@@ -25,11 +22,11 @@ def fetch_office_caltech(domain: str, features: str = "surf") -> tuple[Array, Ar
     features : {"surf", "googlenet"}
         800 counts of visual words, or 1,024 activations.
     """
-    if _one_of("features", features, ("surf", "googlenet")) == "surf":
-        _one_of("domain", domain, ("amazon", "caltech", "dslr", "webcam"))
+    if check_choice("features", features, ("surf", "googlenet")) == "surf":
+        check_choice("domain", domain, ("amazon", "caltech", "dslr", "webcam"))
         name = f"{domain.replace('caltech', 'Caltech10')}_SURF_L10.mat"
     else:
-        name = f"{_one_of('domain', domain, ('amazon', 'dslr', 'webcam'))}.mat"
+        name = f"{check_choice('domain', domain, ('amazon', 'dslr', 'webcam'))}.mat"
     return _labelled(f"office_caltech_{features}", name, "fts", "labels")
 
 
@@ -40,7 +37,7 @@ def fetch_reviews(domain: str) -> tuple[Array, Array]:
     ----------
     domain : {"books", "dvd", "elec", "kitchen"}
     """
-    _one_of("domain", domain, ("books", "dvd", "elec", "kitchen"))
+    check_choice("domain", domain, ("books", "dvd", "elec", "kitchen"))
     return _labelled("amazon_reviews", f"{domain}_400.mat", "fts", "labels")
 
 
@@ -53,7 +50,7 @@ def fetch_gas_drift(batch: int) -> tuple[Array, Array]:
     """
     from sklearn.datasets import load_svmlight_file
 
-    name = f"batch{_one_of('batch', batch, (1, 2, 3, 6))}.dat"
+    name = f"batch{check_choice('batch', batch, (1, 2, 3, 6))}.dat"
     X, y = load_svmlight_file(locate("gas_drift", name))
     return X.toarray(), y.astype(int)
 
@@ -66,7 +63,7 @@ def fetch_usps_mnist(domain: str) -> tuple[Array, Array]:
     domain : {"usps", "mnist"}
         1,800 rows from Hull (1994), or 2,000 from LeCun et al. (1998).
     """
-    side = "src" if _one_of("domain", domain, ("usps", "mnist")) == "usps" else "tar"
+    side = "src" if check_choice("domain", domain, ("usps", "mnist")) == "usps" else "tar"
     X, y = _labelled("usps_mnist", "USPS_vs_MNIST.mat", f"X_{side}", f"Y_{side}")
     return np.ascontiguousarray(X.T), y
 
@@ -91,7 +88,7 @@ def fetch_coil20(item: int) -> tuple[Array, Array]:
     item : int
         The object's number, from 1 to 20.
     """
-    _one_of("item", item, range(1, 21))
+    check_choice("item", item, range(1, 21))
     X, y = _labelled("coil20", "COIL20.mat", "X", "Y")
     return X[y == item].reshape(-1, 32, 32).mT, np.arange(0.0, 360, 5)
 
@@ -106,7 +103,7 @@ def fetch_yale(person: int) -> tuple[Array, list[str]]:
     person : int
         From 1 to 15.
     """
-    _one_of("person", person, range(1, 16))
+    check_choice("person", person, range(1, 16))
     images, people = _labelled("yale", "Yale.mat", "x", "label")
     conditions = (
         "centre light,glasses,happy,left light,no glasses,normal,right light,sad,sleepy,"
@@ -135,8 +132,8 @@ def load_pointing04(person: int, series: int = 1) -> tuple[Array, Array]:
         From 1 to 15.
     series : {1, 2}
     """
-    _one_of("person", person, range(1, 16))
-    _one_of("series", series, (1, 2))
+    check_choice("person", person, range(1, 16))
+    check_choice("series", series, (1, 2))
     with np.load(locate("pointing04", "pointing04.npz")) as file:
         rows = (file["person"] == person) & (file["series"] == series)
         poses = np.column_stack([file["pan"], file["tilt"]])
@@ -155,9 +152,3 @@ def load_frey() -> Array:
 def _labelled(folder: str, name: str, rows: str, labels: str) -> tuple[Array, Array]:
     file = loadmat(locate(folder, name))
     return np.ascontiguousarray(file[rows], dtype=np.float64), file[labels].ravel().astype(int)
-
-
-def _one_of(name: str, value: T, allowed: Collection[T]) -> T:
-    if value not in allowed:
-        raise ValueError(f"{name} must be one of {list(allowed)}, not {value!r}.")
-    return value

@@ -10,6 +10,8 @@ from maniport._chunks import map_chunks
 from maniport._types import Array, Matrix
 from maniport.numerics.rows import row_width
 
+#: Gram matrices grow with the square of this.
+MOST_ATOMS = 4096
 #: An atom whose squared distance from the chosen ones is below this adds only rounding error.
 _DEPENDENT = 1e-11
 #: A row is fitted exactly once the best correlation has fallen by this factor.
@@ -68,7 +70,7 @@ def _pursue(correlations: Array, grams: Array, which: Array, columns: Array, val
     """
     n_rows, n_dictionaries, n_atoms = correlations.shape
     n_nonzero = values.shape[2]
-    W = np.zeros((n_nonzero + 3, n_atoms))
+    W = np.empty((n_nonzero, n_atoms))
     chosen = np.empty(n_nonzero, np.int64)
     z, inverse = np.empty(n_nonzero), np.empty(n_nonzero)
     # Magnitudes order as their bits do. With the atom's number in the lowest bits, one integer

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from benchmarks.adaptation_tasks import SUITES, no_shift, table1
+from maniport import AdaptiveClassifier, NoTargetWarning
+from maniport.datasets import make_typed_digits
+
+
+def accuracy(X, y, target, truth):
+    return AdaptiveClassifier().fit_domains(X, y, target).score(target, truth)
+
+
+def plain_accuracy(X, y, target, truth):
+    return make_pipeline(StandardScaler(), SVC()).fit(X, y).score(target, truth)
+
+
+def test_it_undoes_a_shift_for_rows_it_has_not_seen(shifted):
+    model = AdaptiveClassifier().fit_domains(shifted.X, shifted.y, shifted.target[:80])
+    assert model.score(shifted.target[80:], shifted.truth[80:]) == 1
+    assert model.score(shifted.X, shifted.y, sample_domain=0) == 1
+    assert plain_accuracy(*shifted.data, shifted.truth) < 0.8
+
+
+def test_no_shift_no_harm():
+    losses = {}
+    for name, *task in no_shift():
+        losses.setdefault(name, []).append(plain_accuracy(*task) - accuracy(*task))
+    assert {name: loss for name, loss in losses.items() if np.mean(loss) > 0.02} == {}
+
+
+@pytest.mark.parametrize("kept", [[3], [1, 7], [0, 4, 5, 8]])
+def test_a_target_that_lacks_classes(kept):
+    X, y = load_digits(return_X_y=True)
+    rows = np.isin(y[1::2], kept)
+    task = X[::2], y[::2], X[1::2][rows], y[1::2][rows]
+    model = AdaptiveClassifier().fit_domains(*task[:3])
+    assert model.score(*task[2:]) >= plain_accuracy(*task) - 0.015
+    assert_allclose(model.class_proportions_, np.bincount(task[3], minlength=10) / rows.sum(), atol=0.08)
+    assert model.score(X[1::2], y[1::2]) > 0.95  # the missing classes can still be predicted
+
+
+def test_the_report(shifted):
+    model = AdaptiveClassifier().fit_domains(*shifted.data)
+    assert model.shift_before_ > 0.5 > 0.1 > model.shift_after_
+    with pytest.warns(NoTargetWarning):
+        unadapted = AdaptiveClassifier().fit(shifted.X, shifted.y).predict(shifted.target)
+    changed = np.sum(unadapted != model.predict(shifted.target))
+    assert changed / 2 <= model.n_changed_ <= 2 * changed
+    still = AdaptiveClassifier().fit_domains(shifted.X[:80], shifted.y[:80], shifted.X[80:])
+    assert still.n_changed_ == 0
+    assert still.shift_before_ < 0.1
+
+
+def test_probabilities_rank_errors_and_are_honest():
+    typed, truth = make_typed_digits()
+    model = AdaptiveClassifier().fit_domains(*load_digits(return_X_y=True), typed)
+    confidence, right = model.predict_proba(typed).max(axis=1), model.predict(typed) == truth
+    assert roc_auc_score(right, confidence) > 0.75
+    assert confidence.mean() == pytest.approx(right.mean(), abs=0.15)
+
+
+def test_several_sources_and_targets(shifted, rng):
+    X, y, target = shifted.data
+    some = (y < 3) & (np.arange(160) >= 80)  # a source that lacks a class, and has its own shift
+    sources, labels = [X[:80], 2 * X[some] + 5], [y[:80], y[some]]
+    targets = [target[:60], target[60:] - 6 * rng.normal(size=24)]
+    model = AdaptiveClassifier().fit_domains(sources, labels, targets)
+    assert model.score(np.vstack(targets), shifted.truth, sample_domain=np.repeat([-1, -2], 60)) > 0.97
+    assert model.score(sources[1], labels[1], sample_domain=1) > 0.97
+    assert_array_equal(model.predict_proba(target), model.predict_proba(target, sample_domain=-9))
+    with pytest.raises(ValueError, match="names the source 5"):
+        model.predict(target, sample_domain=5)
+
+
+def test_a_few_labelled_target_rows_help():
+    X, y = load_digits(return_X_y=True)
+    typed, truth = make_typed_digits()
+    few = np.concatenate([np.random.default_rng(c).choice(np.flatnonzero(truth == c), 3) for c in range(10)])
+    assert accuracy([X, typed[few]], [y, truth[few]], typed, truth) > accuracy(X, y, typed, truth) + 0.03
+
+
+def test_beyond_the_sample_all_source_rows_still_count(rng):
+    y = np.append(rng.integers(3, size=20_000), [3] * 5)
+    centres = 4 * rng.normal(size=(4, 8))
+    X = (centres[y] + rng.normal(size=(len(y), 8))).astype(np.float32)
+    model = AdaptiveClassifier().fit_domains(X, y, X[::2] + 2)
+    assert model.predict_proba(X[:3]).dtype == model.transform(X[:3]).dtype == np.float32
+    assert model.score(X[1::2] + 2, y[1::2]) > 0.99
+    assert (model.predict(X[-5:], sample_domain=0) == 3).sum() >= 3
+
+
+@pytest.mark.parametrize(
+    ("suite", "bar"),
+    [
+        ("table1", 50),
+        ("surf", 55),
+        ("googlenet", 95.5),
+        ("missing classes", 93),
+        ("digits", 70),
+        ("gas", 75),
+        ("reviews", 79),
+    ],
+)
+def test_real_suites(suite, bar, real_data):
+    tasks = table1(range(5)) if suite == "table1" else SUITES[suite]()
+    assert 100 * np.mean([accuracy(*task) for _, *task in tasks]) >= bar
