@@ -15,10 +15,14 @@ if TYPE_CHECKING:
     from maniport.adapt._geodesic_flow import GeodesicFlowKernel, SampledGeodesicFlow
     from maniport.adapt._transport_classifier import ParallelTransportClassifier
     from maniport.adapt._transport_encoder import ParallelTransportEncoder
+    from maniport.align._anndata import align_anndata
     from maniport.align._laplacian import LaplacianAligner
     from maniport.align._manifold import ManifoldAligner
     from maniport.align._sdma import SDMA, CollapseWarning
     from maniport.align._shared_features import find_pairs
+    from maniport.io._models import load, save
+    from maniport.io._read import read
+    from maniport.io._table import Table
 
 __all__ = [
     "KSVD",
@@ -33,7 +37,12 @@ __all__ = [
     "ManifoldAligner",
     "ParallelTransportClassifier",
     "ParallelTransportEncoder",
+    "Table",
+    "align_anndata",
     "datasets",
+    "load",
+    "read",
+    "save",
     "find_pairs",
     "grassmann",
     "metrics",
@@ -55,6 +64,11 @@ _HOMES = {
     "ManifoldAligner": "align._manifold",
     "SDMA": "align._sdma",
     "find_pairs": "align._shared_features",
+    "align_anndata": "align._anndata",
+    "Table": "io._table",
+    "load": "io._models",
+    "read": "io._read",
+    "save": "io._models",
 }
 
 

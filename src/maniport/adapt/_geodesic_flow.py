@@ -18,7 +18,7 @@ _DISAGREEING = 0.99
 
 
 def _principal_subspace(X: Matrix, dimension: int, filler: Array | None = None) -> Array:
-    return leading_subspace(centre(X, np.asarray(X.mean(axis=0)).ravel()), dimension, filler)
+    return leading_subspace(centre(X), dimension, filler)
 
 
 def _largest_dimension(domains: Domains) -> int:

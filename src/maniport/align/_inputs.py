@@ -85,7 +85,7 @@ def read_supervision(
             raise ValueError("weights is a dict, so it needs the same keys as triplets.")
         weights = np.concatenate([weights[key] for key in triplets])
     votes = read_votes(weights, len(stacked))
-    known = Supervision(layout, stacked, votes, _pairs(layout, pairs), _labels(layout, labels))
+    known = Supervision(layout, stacked, votes, read_pairs(layout, pairs), _labels(layout, labels))
     _check_tied(known)
     return known
 
@@ -122,7 +122,8 @@ def _groups(layout: Layout, name: str, value: Any, width: int) -> list[tuple[str
     return groups
 
 
-def _pairs(layout: Layout, pairs: Any) -> Array:
+def read_pairs(layout: Layout, pairs: Any) -> Array:
+    """Stacked pairs, from either form."""
     parts = [np.empty((0, 2), np.intp)]
     for name, indices, sizes, starts in _groups(layout, "pairs", pairs, 2):
         parts.append(check_indices(name, indices, sizes) + starts)

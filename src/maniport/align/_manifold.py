@@ -54,7 +54,8 @@ class ManifoldAligner(Aligner):
         The rows of `triplets` that are more likely wrong than right, the likeliest first.
     error_probabilities_ : ndarray of shape (n_triplets,)
         For every row of `triplets`, the chance that it is wrong. A dict's rows count in its order.
-    dataset_names_ : list
+    dataset_names_, n_features_, feature_names_ : list
+        One entry for each data set. Only data frames have feature names.
 
     Examples
     --------
@@ -121,7 +122,7 @@ class ManifoldAligner(Aligner):
             centre = np.mean([weights[-1] for weights in own], axis=0)
             self._maps = [b.map.mixed(w, -centre) for b, w in zip(bases, own, strict=True)]
         self._keep(layout, np.concatenate([f(X) for f, X in zip(self._maps, sets, strict=True)]))
-        self._column_names, self._widths = column_names, [X.shape[1] for X in sets]
+        self.feature_names_, self.n_features_ = column_names, [X.shape[1] for X in sets]
         self.n_components_, self.cv_score_ = n_components, held_out.accuracy(n_components)
         self.error_probabilities_ = _doubts(problem, fit, comparisons, held_out, n_components)
         order = np.argsort(-self.error_probabilities_, kind="stable")
@@ -141,11 +142,11 @@ class ManifoldAligner(Aligner):
         if dataset is None and len(self._maps) > 1:
             raise ValueError(f"Say which data set the rows are from: dataset= one of {self._layout.names}.")
         s = 0 if dataset is None else self._layout.index(dataset)
-        rows = check_rows("X", match_columns("X", X, self._column_names[s]))
-        if rows.shape[1] != self._widths[s]:
+        rows = check_rows("X", match_columns("X", X, self.feature_names_[s]))
+        if rows.shape[1] != self.n_features_[s]:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but the data set {self._layout.names[s]!r} has "
-                f"{self._widths[s]}."
+                f"{self.n_features_[s]}."
             )
         return self._maps[s](rows)
 

@@ -9,7 +9,7 @@ import numpy as np
 from maniport._checks import check_number, generator
 from maniport._chunks import serial_blas
 from maniport._types import Array, Matrix, Seed
-from maniport.align._inputs import read_datasets
+from maniport.align._inputs import Layout, read_datasets
 from maniport.numerics.moments import moments, tame_rows
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.rows import (
@@ -56,8 +56,19 @@ def find_pairs(
     >>> find_pairs([X, 10 * X[::-1] + 3])[0, 1][:2].tolist()
     [[0, 99], [1, 98]]
     """
+    return pair_by_columns(*read_datasets(datasets), features, n_neighbors, random_state)
+
+
+def pair_by_columns(
+    sets: list[Matrix],
+    layout: Layout,
+    names: list[Any],
+    features: Any = None,
+    n_neighbors: int = 5,
+    random_state: Seed = 0,
+) -> dict[tuple[Hashable, Hashable], Array]:
+    """`find_pairs`, on validated rows and each data set's column names or None."""
     check_number("n_neighbors", n_neighbors, 1)
-    sets, layout, names = read_datasets(datasets)
     rng = generator(random_state)
     rows = [sample_indices(X.shape[0], _MOST_ROWS, rng) for X in sets]
     found = {}

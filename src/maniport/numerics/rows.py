@@ -80,8 +80,11 @@ def reciprocal(values: Array) -> Array:
     return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
 
 
-def centre(X: Matrix, mean: Array) -> Matrix:
-    """``X - mean``, without making a sparse matrix dense."""
+def centre(X: Matrix, mean: Array | None = None) -> Matrix:
+    """`X` less `mean`, by default its own, without making a sparse matrix dense."""
+    mean = X.T @ np.full(X.shape[0], 1 / X.shape[0]) if mean is None else mean
+    if isinstance(X, SparsePlusLowRank):
+        return SparsePlusLowRank(X.sparse, np.c_[X.left, np.ones(X.shape[0])], np.r_[X.right, -mean[None]])
     if sp.issparse(X):
         return SparsePlusLowRank(X, np.ones((X.shape[0], 1), X.dtype), -mean[None])
     return X - mean

@@ -5,7 +5,7 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 
 from maniport import grassmann
 from maniport._types import Array, Matrix
-from maniport.numerics.rows import dense
+from maniport.numerics.rows import centre, dense
 
 #: Up to this size an exact eigendecomposition of the Gram matrix is as fast as iterating.
 _EXACT_SIZE = 1100
@@ -50,6 +50,12 @@ def leading_subspace(X: Matrix, dimension: int, filler: Array | None = None) -> 
         outside = np.linalg.svd(filler - axes @ (axes.T @ filler), full_matrices=False)[0]
         axes = np.hstack([axes, outside[:, :missing]])
     return fix_signs(np.linalg.qr(axes)[0])
+
+
+def overview(X: Matrix) -> Array:
+    """Rows in their two leading principal components, for a picture."""
+    centred = centre(X)
+    return centred @ leading_subspace(centred, min(2, X.shape[1]))
 
 
 def flow_factor(start: Array, end: Array) -> Array:

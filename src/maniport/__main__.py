@@ -1,0 +1,5 @@
+"""``python -m maniport``."""
+
+from maniport.cli import main
+
+main()

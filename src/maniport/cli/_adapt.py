@@ -1,0 +1,119 @@
+"""``maniport adapt``."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+import maniport
+from maniport._progress import announce
+from maniport._types import Array, Matrix
+from maniport.cli._console import Summary
+from maniport.cli._reading import Reading
+from maniport.io._models import write_model
+from maniport.io._output import check_outputs, separator, staged
+from maniport.io._table import Table
+
+_CLASSIFIERS = {"adaptive": "AdaptiveClassifier", "transport": "ParallelTransportClassifier"}
+
+
+def run(
+    files: list[str],
+    reading: Reading,
+    method: str,
+    seed: int,
+    output: Path,
+    save: Path | None,
+    report: Path | None,
+    summary: Summary,
+) -> None:
+    if len(files) < 2:
+        raise ValueError("Give one or more labelled sources, and then the target.")
+    if save and method not in _CLASSIFIERS:
+        raise ValueError(f"--save needs --method {' or '.join(_CLASSIFIERS)}; {method} is a baseline.")
+    separator(output)
+    check_outputs([output, save, report], reading.paths(*files))
+    *sources, target = tables = _read(files, reading)
+    for table in tables:
+        summary.read(table)
+
+    announce("Adapting")
+    model = _make(method, seed)
+    model.fit_domains([t.X for t in sources], [t.labels for t in sources], target.X)
+    announce("Predicting")
+    result = classify(model, target.X)
+    describe(model, method, result["prediction"], target.labels, summary)
+    with staged() as staging:
+        staging.table(output, [{"id": target.ids} | result])
+        if save:
+            with staging.open(save) as file:
+                write_model(model, file, sources[:1])
+        if report:
+            announce("Drawing the report")
+            from maniport.report._adapt import adapt_page
+
+            with staging.open(report) as file:
+                file.write(adapt_page(model, sources, target, **result).encode())
+    summary.wrote([output, save, report])
+
+
+def classify(model: Any, X: Matrix) -> dict[str, Array]:
+    """Each row's class and confidence. An SVM's confidence ranks rows, but is no probability."""
+    if hasattr(model, "predict_proba"):
+        chances = model.predict_proba(X)
+    else:
+        scores = model.decision_function(X)
+        chances = softmax(4 * (scores if scores.ndim == 2 else np.outer(scores, [-0.5, 0.5])), axis=1)
+    confidence = chances.max(axis=1).astype(np.float64).round(4)
+    return {"prediction": model.classes_[chances.argmax(axis=1)], "confidence": confidence}
+
+
+def describe(model: Any, method: str, predicted: Array, truth: Array | None, summary: Summary) -> None:
+    summary.add(f"Classified {len(predicted):,} rows into {len(model.classes_)} classes.", method=method)
+    if hasattr(model, "shift_before_"):
+        summary.add(
+            f"The domains were {model.shift_before_:.2f} apart and are now {model.shift_after_:.2f}, "
+            f"where two classes are 1 apart. Adapting changed {model.n_changed_:,} predictions.",
+            shift_before=model.shift_before_,
+            shift_after=model.shift_after_,
+            n_changed=model.n_changed_,
+            class_proportions=dict(zip(model.classes_, model.class_proportions_.tolist(), strict=True)),
+        )
+    if truth is not None and (known := np.not_equal(truth, None)).any():  # type: ignore[call-overload]
+        accuracy = float(np.mean(predicted[known] == truth[known]))
+        line = f"Accuracy on the target's {known.sum():,} labels, which the model never saw: {accuracy:.1%}."
+        summary.add(line, accuracy=accuracy)
+
+
+def _read(files: list[str], reading: Reading) -> list[Table]:
+    tables = [reading.table(files[0], 0)]
+    if tables[0].labels is None:
+        Reading(reading.label, [], None, [], None).check_used(tables)
+    tables += [reading.table(source, i, tables[0]) for i, source in enumerate(files[1:], 1)]
+    reading.check_used(tables)
+    for table in tables[:-1]:
+        if table.labels is None:
+            raise ValueError(
+                f"{table.path} has no labels. Name their column with --label, give them with "
+                "--labels FILE or, for pictures, put each class in a subfolder."
+            )
+        if None in table.labels:
+            row = table.ids[list(table.labels).index(None)]
+            raise ValueError(f"{table.path}: the row {str(row)!r} has no label. Label it or remove it.")
+    return tables
+
+
+def _make(method: str, seed: int) -> Any:
+    if method in _CLASSIFIERS:
+        return getattr(maniport, _CLASSIFIERS[method])(random_state=seed)
+    from maniport.adapt._baseline import BaselineClassifier
+
+    return BaselineClassifier(
+        {
+            "gfk": maniport.GeodesicFlowKernel(),
+            "sgf": maniport.SampledGeodesicFlow(),
+            "ksvd": maniport.KSVD(random_state=seed),
+            "interpolation": maniport.DictionaryInterpolation(random_state=seed),
+        }[method]
+    )

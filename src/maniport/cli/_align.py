@@ -1,0 +1,173 @@
+"""``maniport align``."""
+
+from dataclasses import dataclass
+from itertools import permutations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import maniport
+from maniport._progress import announce
+from maniport._types import Array
+from maniport.align._inputs import Layout, read_pairs
+from maniport.align._shared_features import pair_by_columns
+from maniport.cli._console import Summary
+from maniport.cli._reading import Reading, name_datasets
+from maniport.io import _comparisons
+from maniport.io._comparisons import TRIPLET_COLUMNS, Answers, RowIndex
+from maniport.io._models import write_model
+from maniport.io._output import check_outputs, staged
+from maniport.io._table import Table
+from maniport.io._text import plain
+
+_ALIGNERS = {"manifold": "ManifoldAligner", "sdma": "SDMA", "laplacian": "LaplacianAligner"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Where the supervision comes from, besides labels."""
+
+    triplets: str | None
+    pairs: str | None
+    shared_features: bool
+
+
+def make_aligner(method: str, dimensions: int | None, metric: str, seed: int) -> Any:
+    model = getattr(maniport, _ALIGNERS[method])(metric=metric, random_state=seed)
+    return model.set_params(n_components=dimensions) if dimensions else model
+
+
+def run(
+    arguments: list[str],
+    reading: Reading,
+    evidence: Evidence,
+    model: Any,
+    folder: Path,
+    save: Path | None,
+    report: Path | None,
+    summary: Summary,
+) -> None:
+    named = name_datasets(arguments)
+    names = [f"{name}_embedding" for name in named] + ["matches", "transferred_labels", "suspect_answers"]
+    inputs = reading.paths(*named.values(), evidence.triplets, evidence.pairs)
+    check_outputs([*(folder / f"{name}.csv" for name in names), save, report], inputs)
+    tables = reading.datasets(named, summary)
+    index = RowIndex(tables)
+    answers = _comparisons.read_triplets(evidence.triplets, index) if evidence.triplets else None
+    supervision = _supervision(tables, index, answers, evidence, model.random_state, summary)
+
+    announce("Aligning")
+    model.fit({name: table.X for name, table in tables.items()}, **supervision)
+    announce("Matching")
+    matches = {(a, b): model.match(a, b) for a, b in permutations(tables, 2)}
+    _describe(model, matches, summary)
+    results = {
+        f"{name}_embedding": [{"id": table.ids} | coordinates(embedding)]
+        for (name, table), embedding in zip(tables.items(), model.embeddings_, strict=True)
+    }
+    results["matches"] = [_match_columns(tables, *key, found) for key, found in matches.items()]
+    results["transferred_labels"] = _transferred(model, tables)
+    suspects = _suspects(model, answers, index)
+    results["suspect_answers"] = [suspects] if suspects else []
+    paths = {folder / f"{name}.csv": batches for name, batches in results.items() if batches}
+    with staged() as staging:
+        for path, batches in paths.items():
+            staging.table(path, batches)
+        if save:
+            with staging.open(save) as file:
+                write_model(model, file, list(tables.values()))
+        if report:
+            announce("Drawing the report")
+            from maniport.report._align import align_page
+
+            with staging.open(report) as file:
+                file.write(align_page(model, tables, matches, answers, index).encode())
+    summary.wrote([*paths, save, report])
+
+
+def coordinates(embedding: Array) -> dict[str, Array]:
+    """An embedding's columns by name, to the seven digits that mean something."""
+    return {f"dim{i}": column for i, column in enumerate(embedding.astype(np.float32).T, 1)}
+
+
+def _supervision(
+    tables: dict[str, Table], index: RowIndex, answers: Answers | None, evidence: Evidence, seed: int, summary: Summary
+) -> dict[str, Any]:
+    sets = [table.X for table in tables.values()]
+    layout = Layout(list(tables), np.cumsum([0] + [X.shape[0] for X in sets]))
+    pairs = [_comparisons.read_pairs(evidence.pairs, index)] if evidence.pairs else []
+    if evidence.shared_features:
+        announce("Finding pairs")
+        columns = [t.schema.feature_names and list(map(plain, t.schema.feature_names)) for t in tables.values()]
+        pairs.append(read_pairs(layout, pair_by_columns(sets, layout, columns, random_state=seed)))
+    labels = {name: table.labels for name, table in tables.items() if table.labels is not None}
+    # Labels in just one of several data sets tie nothing together; they are only transferred.
+    labels = labels if len(labels) >= min(2, len(tables)) else {}
+    counts = {
+        "triplets": len(answers.triplets) if answers else 0,
+        "pairs": sum(map(len, pairs)),
+        "labels": sum(len(own) - list(own).count(None) for own in labels.values()),
+    }
+    if not any(counts.values()):
+        raise ValueError(
+            "Nothing says which rows belong together. Give --triplets, --pairs, --shared-features, "
+            "or a --label that several data sets have. `maniport ask` collects triplets."
+        )
+    summary.add(f"Aligned from {', '.join(f'{n:,} {kind}' for kind, n in counts.items() if n)}.", **counts)
+    return {
+        "triplets": answers.triplets if answers else None,
+        "pairs": np.concatenate(pairs) if pairs else None,
+        "labels": labels,
+    }
+
+
+def _describe(model: Any, matches: dict[tuple[str, str], Any], summary: Summary) -> None:
+    n_dimensions = model.embeddings_[0].shape[1]
+    summary.add(f"The embedding has {n_dimensions} dimensions.", dimensions=n_dimensions)
+    if np.isfinite(score := getattr(model, "cv_score_", np.nan)):
+        summary.add(f"It predicts {score:.1%} of held-out comparisons, where chance is 50%.", cv_score=score)
+    if n_suspects := len(getattr(model, "suspect_triplets_", ())):
+        summary.add(f"{n_suspects:,} answers look wrong, and were overruled.", n_suspects=n_suspects)
+    if hasattr(model, "duality_gap_"):
+        summary.add(f"The duality gap is {model.duality_gap_:.1e}.", duality_gap=model.duality_gap_)
+    for (a, b), found in matches.items():
+        if n_rows := int(found.unmatched.sum()):
+            summary.add(f"{n_rows:,} rows of {a} seem to have no counterpart in {b}.")
+
+
+def _match_columns(tables: dict[str, Table], name: str, other: str, found: Any) -> dict[str, Any]:
+    n_rows = len(found.indices)
+    return {
+        "dataset": [name] * n_rows,
+        "id": tables[name].ids,
+        "match_dataset": [other] * n_rows,
+        "match_id": tables[other].ids[found.indices[:, 0]],
+        "distance": found.distances[:, 0].astype(np.float32),
+        "has_counterpart": ~found.unmatched,
+    }
+
+
+def _transferred(model: Any, tables: dict[str, Table]) -> list[dict[str, Any]]:
+    """From each labelled data set, a label for every row of the others, and for its own gaps."""
+    batches = []
+    for source, giver in tables.items():
+        if giver.labels is None or not any(giver.labels):
+            continue
+        for name, table in tables.items():
+            if name != source or None in giver.labels:
+                n_rows = table.X.shape[0]
+                labels = model.transfer(giver.labels, source, name)
+                if name == source:
+                    labels = [own or new for own, new in zip(giver.labels, labels, strict=True)]
+                batches.append({"dataset": [name] * n_rows, "id": table.ids, "label": labels, "from": [source] * n_rows})
+    return batches
+
+
+def _suspects(model: Any, answers: Answers | None, index: RowIndex) -> dict[str, Any]:
+    if answers is None or not hasattr(model, "suspect_triplets_"):
+        return {}
+    rows = model.suspect_triplets_
+    columns = zip(TRIPLET_COLUMNS, answers.triplets[rows].T, strict=True)
+    named = {name: list(map(index.full_name, column)) for name, column in columns}
+    return {"line": answers.lines[rows], **named, "chance_wrong": model.error_probabilities_[rows].round(3)}

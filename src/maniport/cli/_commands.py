@@ -1,0 +1,192 @@
+"""The commands' arguments and help. The work is imported late, so that help is instant."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from maniport.cli._console import reporting
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+class AdaptMethod(StrEnum):
+    ADAPTIVE = "adaptive"
+    TRANSPORT = "transport"
+    GFK = "gfk"
+    SGF = "sgf"
+    KSVD = "ksvd"
+    INTERPOLATION = "interpolation"
+
+
+class AlignMethod(StrEnum):
+    MANIFOLD = "manifold"
+    SDMA = "sdma"
+    LAPLACIAN = "laplacian"
+
+
+Label = Annotated[str | None, Option(metavar="COLUMN", help="The column of class labels.")]
+Labels = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="Labels for data with no label column: once for each input, in order."),
+]
+Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of row IDs.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COLUMN...", help="Columns to leave out.")]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether the first row names the columns. Usually plain to see."),
+]
+Save = Annotated[Path | None, Option(metavar="MODEL", help="Save the model, for `maniport apply`.")]
+Report = Annotated[Path | None, Option(metavar="HTML", help="Write a page that explains the result.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Datasets = Annotated[
+    list[str], Argument(metavar="DATASET...", help="Files or picture folders. NAME=PATH names one.")
+]
+Metric = Annotated[
+    str,
+    Option(help="Distance within a data set: euclidean, standardized, cosine, correlation, manhattan, jaccard or braycurtis."),
+]
+Device = Annotated[str | None, Option(metavar="NAME", help="Predict with PyTorch there, as in cuda.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Read Parquet and compute on this Dask cluster.")
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        import maniport
+
+        print(maniport.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Adapt a classifier to a shifted domain, or align data sets that have different features.
+
+    \b
+    Example:
+      maniport demo
+      maniport adapt old.csv new.csv --label species -o predictions.csv
+    """
+
+
+@app.command()
+def demo(
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER")] = Path("maniport-demo"),
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Try both jobs on data that is made on the spot, and write pictures.
+
+    \b
+    Example:
+      maniport demo -o maniport-demo
+    """
+    with reporting(as_json) as summary:
+        from maniport.cli._demo import run
+
+        run(output, seed, summary)
+
+
+@app.command()
+def adapt(
+    files: Annotated[list[str], Argument(metavar="SOURCE... TARGET", help="Labelled data, then the data to classify.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="CSV", help="Gets id, prediction and confidence.")],
+    label: Label = None,
+    labels: Labels = None,
+    id_: Id = None,
+    ignore: Ignore = None,
+    header: Header = None,
+    method: Annotated[AdaptMethod, Option(help="transport is the paper's; the rest are its baselines.")] = AdaptMethod.ADAPTIVE,
+    save: Save = None,
+    report: Report = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Classify unlabelled rows that have shifted away from the labelled ones.
+
+    Labels in the target serve only to report accuracy.
+
+    \b
+    Example:
+      maniport adapt old.csv new.csv --label species -o predictions.csv --report report.html
+    """
+    with reporting(as_json) as summary:
+        from maniport.cli._adapt import run
+        from maniport.cli._reading import Reading
+
+        reading = Reading(label, labels or [], id_, ignore or [], header)
+        run(files, reading, method.value, seed, output, save, report, summary)
+
+
+@app.command()
+def align(
+    datasets: Datasets,
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Gets the embeddings and matches.")],
+    triplets: Annotated[str | None, Option(metavar="FILE", help="Row IDs under anchor, closer, farther.")] = None,
+    pairs: Annotated[str | None, Option(metavar="FILE", help="Matching row IDs under the data sets' names.")] = None,
+    shared_features: Annotated[bool, Option("--shared-features", help="Find pairs from the columns that have the same name.")] = False,
+    label: Label = None,
+    labels: Labels = None,
+    id_: Id = None,
+    ignore: Ignore = None,
+    header: Header = None,
+    method: Annotated[AlignMethod, Option(help="sdma is the poster's; laplacian takes only pairs.")] = AlignMethod.MANIFOLD,
+    dimensions: Annotated[int | None, Option("--dimensions", "--n-components", min=1, help="Of the embedding.")] = None,
+    metric: Metric = "auto",
+    save: Save = None,
+    report: Report = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Put data sets with different features in one embedding, and match their rows.
+
+    \b
+    Example:
+      maniport align rna.csv atac.csv --pairs pairs.csv --label cell_type -o aligned
+    """
+    with reporting(as_json) as summary:
+        from maniport.cli._align import Evidence, make_aligner, run
+        from maniport.cli._reading import Reading
+
+        reading = Reading(label, labels or [], id_, ignore or [], header)
+        model = make_aligner(method.value, dimensions, metric, seed)
+        run(datasets, reading, Evidence(triplets, pairs, shared_features), model, output, save, report, summary)
+
+
+@app.command()
+def apply(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from --save.")],
+    file: Annotated[str, Argument(metavar="FILE", help="New rows. The file may be larger than memory.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="CSV")],
+    dataset: Annotated[str | None, Option(metavar="NAME", help="For an alignment: whose features these are.")] = None,
+    id_: Id = None,
+    ignore: Ignore = None,
+    header: Header = None,
+    as_json: Json = False,
+) -> None:
+    """Classify or place new rows with a saved model.
+
+    \b
+    Example:
+      maniport apply model.maniport next_month.csv -o predictions.csv
+    """
+    with reporting(as_json) as summary:
+        from maniport.cli._apply import run
+        from maniport.cli._reading import Reading
+
+        run(model, file, Reading(None, [], id_, ignore or [], header), dataset, output, summary)

@@ -1,0 +1,87 @@
+"""What the command says: progress and complaints on stderr, and the summary on stdout."""
+
+import json
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """One line, in which users' text cannot drive the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.split("\n")))
+
+
+def complain(kind: str, message: str) -> None:
+    print(f"{kind}: {printable(message)}", file=sys.stderr)
+
+
+@dataclass
+class Summary:
+    """The same facts twice: as sentences, and as JSON for programs."""
+
+    lines: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, line: str, **facts: Any) -> None:
+        self.lines.append(line)
+        self.facts.update(facts)
+
+    def read(self, table: Any, n_rows: int | None = None) -> None:
+        """Say what was read from a file, and what was not."""
+        n_rows, schema = n_rows or table.X.shape[0], table.schema
+        roles = [f", {r} from {name!r}" for r, name in (("IDs", schema.id), ("labels", schema.label)) if name]
+        self.lines.append(f"Read {table.path}: {n_rows:,} rows, {schema.n_features:,} features{''.join(roles)}.")
+        if table.ignored:
+            more = f" and {len(table.ignored) - 10} more" if len(table.ignored) > 10 else ""
+            self.lines.append(f"  Ignored {', '.join(table.ignored[:10])}{more}.")
+        entry = {"path": str(table.path), "rows": n_rows, "features": schema.n_features}
+        self.facts.setdefault("inputs", []).append(entry | {"ignored": table.ignored})
+
+    def wrote(self, paths: list[Any]) -> None:
+        names = [str(path) for path in paths if path]
+        self.add(f"Wrote {', '.join(names)}.", outputs=names)
+
+
+@contextmanager
+def reporting(as_json: bool) -> Iterator[Summary]:
+    """Show a spinner on a terminal and warnings as single lines, then print the summary."""
+    summary, logger = Summary(), logging.getLogger("maniport")
+    with _spinner() as handler, warnings.catch_warnings(record=True) as caught:
+        level = logger.level
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        try:
+            yield summary
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+    for message in messages:
+        complain("warning", message)
+    if as_json:
+        print(json.dumps(summary.facts | {"warnings": messages}, indent=2))
+    else:
+        text = "\n".join(map(printable, summary.lines))
+        encoding = sys.stdout.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+@contextmanager
+def _spinner() -> Iterator[logging.Handler]:
+    if not sys.stderr.isatty():
+        yield logging.NullHandler()
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status:
+
+        class Handler(logging.Handler):
+            def emit(self, record: logging.LogRecord) -> None:
+                status.update(Text(printable(record.getMessage())))
+
+        yield Handler()

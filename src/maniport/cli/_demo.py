@@ -1,0 +1,74 @@
+"""``maniport demo``."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.datasets import load_digits
+from sklearn.manifold import SpectralEmbedding
+from sklearn.svm import SVC
+
+from maniport import plot
+from maniport._progress import announce
+from maniport.adapt._adaptive import AdaptiveClassifier
+from maniport.align._manifold import ManifoldAligner
+from maniport.cli._console import Summary
+from maniport.datasets import make_surfaces, make_triplets, make_typed_digits
+from maniport.io._output import check_outputs, staged
+from maniport.metrics import triplet_accuracy
+
+
+def run(folder: Path, seed: int, summary: Summary) -> None:
+    paths = [folder / "adapt.png", folder / "align.png"]
+    check_outputs(paths, [])
+    figures = [_adapt(seed, summary), _align(seed, summary)]
+    with staged() as staging:
+        for path, figure in zip(paths, figures, strict=True):
+            with staging.open(path) as file:
+                figure.savefig(file, format="png", dpi=110)
+    summary.wrote(paths)
+
+
+def _adapt(seed: int, summary: Summary) -> Figure:
+    announce("Adapting handwritten digits to typed ones (the first run also compiles)")
+    pixels, labels = load_digits(return_X_y=True)
+    handwritten, (typed, truth) = pixels / 16, make_typed_digits()
+    before = SVC().fit(handwritten, labels).score(typed, truth)
+    predicted = AdaptiveClassifier(random_state=seed).fit_domains(handwritten, labels, typed).predict(typed)
+    after = float(np.mean(predicted == truth))
+    summary.add(
+        f"Adapt: trained on handwritten digits, tested on {len(typed):,} typed ones.",
+        adapt={"before": before, "after": after},
+    )
+    summary.add(f"  Accuracy before (an ordinary SVM): {before:.1%}. After adapting: {after:.1%}.")
+    rng = np.random.default_rng(seed)
+
+    def one_of_each(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        rows = [rng.choice(np.flatnonzero(y == digit)) for digit in range(10)]
+        return 1 - X[rows].reshape(-1, 8, 8)
+
+    strips = {"handwritten,\nlabelled": one_of_each(handwritten, labels)}
+    strips |= {f"typed, sorted\nby prediction{' ' * i}": one_of_each(typed, predicted) for i in range(3)}
+    return plot.image_strips(strips, title=f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after")
+
+
+def _align(seed: int, summary: Summary) -> Figure:
+    announce("Aligning an S-curve with a Swiss roll")
+    rng, names = np.random.default_rng(seed), ["S-curve", "Swiss roll"]
+    surfaces, places = make_surfaces(random_state=rng)
+    answers, test = (make_triplets(places, n, random_state=rng) for n in (400, 5000))
+    apart = [SpectralEmbedding(n_neighbors=8, random_state=seed).fit_transform(X) for X in surfaces]
+    model = ManifoldAligner(random_state=seed).fit(dict(zip(names, surfaces, strict=True)), triplets=answers)
+    before, after = triplet_accuracy(apart, test), model.score(test)
+    summary.add("Align: an S-curve and a Swiss roll, from 400 comparisons.", align={"before": before, "after": after})
+    summary.add(f"  New comparisons right before (each embedded alone): {before:.1%}. After aligning: {after:.1%}.")
+
+    figure = Figure((12, 3.8), layout="constrained")
+    shades = [own[:, 0] for own in places]
+    cells = figure.add_gridspec(1, 3, width_ratios=[1, 1, 1.5])
+    for cell, name, X, shade in zip(cells, names, surfaces, shades, strict=False):  # type: ignore[call-overload]
+        ax = figure.add_subplot(cell, projection="3d", title=name, xticks=[], yticks=[], zticks=[])
+        ax.scatter(*X.T, c=shade, s=10)
+        ax.view_init(10, -75)
+    title = f"Aligned from 400 comparisons: {after:.0%} of new ones hold"
+    return plot.embeddings(model, shades, title=title, ax=figure.add_subplot(cells[2]))

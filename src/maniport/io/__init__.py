@@ -1,0 +1,1 @@
+"""Files: tables, arrays, images, comparisons, results and saved models."""

@@ -1,0 +1,134 @@
+"""Decide which columns of a table are its features, its row IDs and its labels."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from maniport.io._table import Options, Schema
+from maniport.io._text import is_number, listing, plain, positions
+
+#: What pandas and R call the index that they write.
+_INDEX = re.compile(r"|unnamed: 0|index level 0|index|\.\.\.1|row\.names")
+_ID = re.compile(r"(.*[ .-])?id|barcode")
+#: Over a column of text, these show that a row of numbers is a header, such as wavelengths.
+_TEXT_HEADINGS = {"sample", "name", "label", "class", "cell", "file", "subject"}
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", "inf", "-inf"}
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Positions among `names`."""
+
+    names: list[str]
+    features: list[int]
+    id: int | None
+    label: int | None
+    ignored: list[str]
+    schema: Schema
+
+
+def kind_of(cells: list[str]) -> str:
+    """Whether a column holds a "number" or "text" in most of these cells, or is "empty"."""
+    filled = [cell for cell in cells if cell.casefold() not in _MISSING]
+    if not filled:
+        return "number" if any(cells) else "empty"
+    if all(map(str.isdigit, filled)) and any(len(c) > 1 and c[0] == "0" for c in filled):
+        return "text"  # codes such as 007
+    numbers = sum(is_number(c) or _looks_like_a_quantity(c) for c in filled)
+    return "number" if 2 * numbers >= len(filled) else "text"
+
+
+def _looks_like_a_quantity(cell: str) -> bool:
+    """Such a column is a feature, to be read or refused, and must not pass for text."""
+    quantity = r"[(<>$€£−+-]*\s?\d{1,3}([,.'\s]?\d{3})*([.,]\d+)?\s?[%€)-]?"  # noqa: RUF001
+    return cell.casefold() in ("true", "false") or bool(re.fullmatch(quantity, cell))
+
+
+def has_header(path: Path, first: list[str], kinds: list[str], options: Options) -> bool:
+    """Whether the first row names the columns, whose other cells are of these `kinds`."""
+    if options.header is not None:
+        return options.header
+    over_numbers = [cell for cell, kind in zip(first, kinds, strict=True) if kind == "number"]
+    words = [cell for cell in over_numbers if kind_of([cell]) == "text" and not cell.isdigit()]
+    named = {plain(n) for n in (options.label, options.id, *options.ignore) if n and not n.isdigit()}
+    headings = {plain(cell) for cell in first}
+    counting = [[str(i + start) for i in range(len(over_numbers))] for start in (0, 1)]
+    if (
+        2 * len(words) >= len(over_numbers)
+        or not first[0]
+        or headings & (named | _TEXT_HEADINGS)
+        or any(map(_ID.fullmatch, headings))
+        or (len(over_numbers) > 3 and over_numbers in counting)
+        or over_numbers == counting[0] != ["0"]
+    ):
+        return True
+    if words:
+        raise ValueError(
+            f"{path}: the first row has both numbers and words, such as {words[0]!r}, above columns "
+            "of numbers. If it is a header, say so with --header; otherwise mend that cell."
+        )
+    return False
+
+
+def assign_roles(
+    path: Path, names: list[str], named: bool, columns: list[list[str]], kinds: list[str], options: Options
+) -> Roles:
+    """Roles from the columns' names and first cells. Without a header, `named` is False."""
+    like = options.like
+    id_, label, *skipped = _asked(path, names, options)
+    if label is not None and like and not named and kinds.count("number") == like.n_features:
+        label = label if kinds[label] != "number" else None  # it would leave a feature short
+    wanted = positions(names, like.feature_names) if like and like.feature_names and named else None
+    free = [i for i in range(len(names)) if i not in {id_, label, *skipped}]
+    best, keys = _id_columns(names, columns, kinds, sorted(set(free).difference(wanted or ())))
+    id_ = best if id_ is None else id_
+    features = [i for i in free if kinds[i] == "number" and i not in keys]
+    if like and like.feature_names and wanted is not None:
+        if missing := [name for name, i in zip(like.feature_names, wanted, strict=True) if i is None]:
+            raise ValueError(f"{path} lacks the feature columns {listing(missing)}.")
+        features = [i for i in wanted if i is not None]
+    if not features:
+        raise ValueError(
+            f"{path} has no columns of numbers; its columns are {listing(names)}. They must be "
+            "separated by commas, semicolons or tabs."
+        )
+    counts = Counter(names)
+    if repeated := [names[i] for i in (*features, label) if i is not None and counts[names[i]] > 1]:
+        raise ValueError(f"{path} has several columns named {repeated[0]!r}; rename them.")
+
+    used = {*features, id_, label}
+    reasons = {i: "as asked" for i in skipped} | {i: "an ID" for i in keys}
+    ignored = [
+        f"{names[i] or f'column {i + 1}'} ({reasons.get(i, kind.replace('number', 'not a known feature'))})"
+        for i, kind in enumerate(kinds)
+        if i not in used and (names[i] or kind != "empty")
+    ]
+    label_name, id_name = (None if i is None else names[i] for i in (label, id_))
+    schema = Schema(len(features), [names[i] for i in features] if named else None, label_name, id_name)
+    return Roles(names, features, id_, label, ignored, schema)
+
+
+def _asked(path: Path, names: list[str], options: Options) -> list[int | None]:
+    """The ID, label and ignored columns. A file that is read `like` another may lack them."""
+    like = options.like
+    asked = [options.id or (like and like.id), options.label or (like and like.label), *options.ignore]
+    found = [positions(names, [name])[0] if name else None for name in asked]
+    for name, place in zip(asked, found, strict=True):
+        if name and place is None and not like and options.strict:
+            raise ValueError(f"{path} has no column {name!r}; its columns are {listing(names)}.")
+    return found
+
+
+def _id_columns(names: list[str], columns: list[list[str]], kinds: list[str], free: list[int]) -> tuple[int | None, list[int]]:
+    """The best column of row IDs, and all that identify something and so are no features."""
+    filled = [i for i in free if kinds[i] != "empty"]
+    called = [i for i in filled if _ID.fullmatch(plain(names[i]))]
+    indices = [i for i in filled[:2] if i < 2 and _INDEX.fullmatch(plain(names[i]))]
+    texts = [i for i in filled if kinds[i] == "text"]
+
+    def distinct(group: list[int]) -> list[int]:
+        return [i for i in group if len(set(columns[i])) == len(columns[i])]
+
+    worded = [i for i in indices if i in texts]
+    return next(iter(distinct(called) + worded + distinct(texts) + indices), None), called + indices

@@ -1,0 +1,81 @@
+"""Folders of pictures, whose subfolders are classes."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from maniport._chunks import map_threads
+from maniport._types import Array
+from maniport.io._table import Options, Schema, Table
+
+_SIDE = 32
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
+#: Above any camera's, and below where Pillow starts to warn.
+_MOST_PIXELS = 80_000_000
+
+
+def read_images(folder: Path, options: Options) -> Iterator[Table]:
+    """Each picture as a row of pixels from 0 to 1: upright, square, and grey if all of them are."""
+    if options.like and not options.like.image:
+        raise ValueError(f"{folder} is a folder, but the features are not those of pictures.")
+    side, mode = (options.like and options.like.image) or (_SIDE, None)
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    step = max(1, (options.batch_size or 3 * side**2 * len(names)) // (3 * side**2))
+    for start in range(0, len(names), step):
+        batch = names[start : start + step]
+        found = dict(zip(batch, map_threads(lambda name: _pixels(folder, name, side), batch), strict=True))
+        ids = [name for name, result in found.items() if not isinstance(result, str)]
+        ignored = [f"{name} ({why})" for name, why in found.items() if isinstance(why, str)]
+        pixels = np.array([found[name] for name in ids], np.float32).reshape(-1, side * side, 3)
+        mode = mode or ("RGB" if (pixels != pixels[..., :1]).any() else "L")
+        X = pixels.reshape(-1, 3 * side * side) if mode == "RGB" else pixels.mean(axis=2)
+        classes = np.array([name.split("/")[0] if "/" in name else None for name in ids], object)
+        labels = classes if any(classes) else None
+        schema = Schema(X.shape[1], image=(side, mode))
+        yield Table(folder, X, np.array(ids, object), labels, schema, ignored)
+
+
+def thumbnail(path: Path, side: int) -> bytes:
+    """A picture as a PNG that fits a square of this `side`, upright and without its metadata."""
+    with Image.open(path, formats=_FORMATS) as file:
+        picture = _upright(file, side)
+    if picture.mode == "F":  # deep pictures seldom fill their range
+        values = np.asarray(picture)
+        picture = Image.fromarray(np.uint8(255 * (values - values.min()) / (np.ptp(values) or 1)))
+    picture.thumbnail((side, side))
+    picture.info.clear()
+    picture.save(out := io.BytesIO(), "PNG", compress_level=1)
+    return out.getvalue()
+
+
+def _pixels(folder: Path, name: str, side: int) -> Array | str:
+    """A picture's pixels, (side, side, 3), or why the file was passed over."""
+    if any(part.startswith(".") or part == "__MACOSX" for part in name.split("/")):
+        return "hidden"
+    try:
+        with Image.open(folder / name, formats=_FORMATS) as file:
+            if file.width * file.height > _MOST_PIXELS:
+                raise Image.DecompressionBombError
+            picture = _upright(file, 4 * side)
+    except Image.DecompressionBombError:
+        raise ValueError(f"{folder / name} has over {_MOST_PIXELS:,} pixels; scale it down.") from None
+    except Image.UnidentifiedImageError:
+        return "not a picture"
+    except (OSError, SyntaxError):
+        return "damaged or unreadable"
+    small = np.asarray(picture.resize((side, side), Image.Resampling.BOX), np.float32)
+    return small[..., None].repeat(3, axis=2) if picture.mode == "F" else small / 255
+
+
+def _upright(file: Image.Image, side: int) -> Image.Image:
+    """RGB on white or, for pictures deeper than 8 bits, floats from 0 to 1."""
+    file.draft(None, (side, side))  # JPEG decodes several times faster at a smaller size
+    picture = ImageOps.exif_transpose(file)
+    if picture.mode.startswith(("I", "F")):
+        return Image.fromarray(np.asarray(picture, np.float32) / (1 if picture.mode == "F" else 65535))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture.convert("RGB")

@@ -1,0 +1,76 @@
+"""The report of ``maniport adapt``."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from maniport import plot
+from maniport._types import Array, Matrix
+from maniport.io._table import Table
+from maniport.numerics.rows import sample_indices, stack_rows
+from maniport.numerics.subspaces import overview
+from maniport.report._page import inline, item, render
+
+_MOST_CLASSES = 25
+
+
+def adapt_page(model: Any, sources: list[Table], target: Table, prediction: Array, confidence: Array) -> str:
+    taught = Counter(label for table in sources for label in table.labels)  # type: ignore[union-attr]
+    found = Counter(prediction)
+    classes = sorted(model.classes_, key=lambda c: -found[c])[: 2 * _MOST_CLASSES]
+    doubtful = [
+        {"item": item(target, row), "prediction": prediction[row], "confidence": confidence[row]}
+        for row in np.argsort(confidence, kind="stable")[:15]
+    ]
+    return render(
+        "adapt.html",
+        sources=sources,
+        target=target,
+        model=model,
+        domains=inline(_domains(model, sources, target)),
+        classes=[(c, taught[c] / taught.total(), found[c] / found.total()) for c in classes],
+        confidence=confidence.mean() if hasattr(model, "shift_before_") else None,
+        doubtful=doubtful,
+        checked=_checked(prediction, target.labels),
+    )
+
+
+def _domains(model: Any, sources: list[Table], target: Table) -> Figure:
+    rng = np.random.default_rng(0)
+    rows = [table.X[sample_indices(table.X.shape[0], 800, rng)] for table in (*sources, target)]
+    ids = [*range(len(sources)), -1]
+    names = [f"source {i + 1}" for i in ids[:-1]] if len(sources) > 1 else ["source"]
+    view = getattr(model, "transform", model.decision_function)
+    seen = [view(X, d).reshape(X.shape[0], -1) for X, d in zip(rows, ids, strict=True)]
+    figure = Figure((10, 4), layout="constrained")
+
+    def draw(ax: Any, parts: list[Matrix], title: str) -> None:
+        points = np.split(overview(stack_rows(parts)), np.cumsum([X.shape[0] for X in parts])[:-1])
+        plot.embeddings(dict(zip([*names, "target"], points, strict=True)), title=title, ax=ax)
+
+    left, right = figure.subplots(1, 2)
+    draw(left, rows, "Before")
+    draw(right, seen, "After")
+    left.get_legend().remove()
+    return figure
+
+
+def _checked(prediction: Array, truth: Array | None) -> dict[str, Any] | None:
+    """Accuracy and confusions, where the target has labels."""
+    pairs = Counter(p for p in zip(() if truth is None else truth, prediction, strict=False) if p[0] is not None)
+    if not pairs:
+        return None
+    totals: Counter[str] = Counter()
+    for (true, _), n in pairs.items():
+        totals[true] += n
+    classes = sorted({name for pair in pairs for name in pair})
+    return {
+        "accuracy": sum(n for (true, guess), n in pairs.items() if true == guess) / pairs.total(),
+        "n_rows": pairs.total(),
+        "classes": classes if len(classes) <= _MOST_CLASSES else None,
+        "pairs": pairs,
+        "totals": totals,
+        "commonest": [(*pair, n) for pair, n in pairs.most_common() if pair[0] != pair[1]][:15],
+    }
