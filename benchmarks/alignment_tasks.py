@@ -22,16 +22,21 @@ def heads(people=(1, 2, 3)):
     return [scale(f.reshape(len(f), -1), axis=1) for f in faces], list(poses)
 
 
-def comparisons(task, seed, n_triplets=400, flip=0.0, **options):
-    """Shuffled data sets, training triplets and 5,000 test triplets."""
-    rng = np.random.default_rng(seed)
+def shuffled(task, rng, **options):
+    """Shuffled data sets, their hidden coordinates, and 5,000 test triplets."""
     if task == "surfaces":
         sets, hidden = datasets.make_surfaces(**options, random_state=rng)
     else:
         sets, hidden = {"coil": coil, "heads": heads}[task](**options)
     orders = [rng.permutation(len(X)) for X in sets]
     sets, hidden = ([X[o] for X, o in zip(part, orders, strict=True)] for part in (sets, hidden))
-    test = datasets.make_triplets(hidden, 5000, random_state=rng)
+    return sets, hidden, datasets.make_triplets(hidden, 5000, random_state=rng)
+
+
+def comparisons(task, seed, n_triplets=400, flip=0.0, **options):
+    """Data sets, training triplets and test triplets."""
+    rng = np.random.default_rng(seed)
+    sets, hidden, test = shuffled(task, rng, **options)
     return sets, datasets.make_triplets(hidden, n_triplets, flip=flip, random_state=rng), test
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from maniport.align._anndata import align_anndata
     from maniport.align._laplacian import LaplacianAligner
     from maniport.align._manifold import ManifoldAligner
+    from maniport.align._questions import first_questions
     from maniport.align._sdma import SDMA, CollapseWarning
     from maniport.align._shared_features import find_pairs
     from maniport.io._models import load, save
@@ -40,6 +41,7 @@ __all__ = [
     "Table",
     "align_anndata",
     "datasets",
+    "first_questions",
     "load",
     "read",
     "save",
@@ -65,6 +67,7 @@ _HOMES = {
     "SDMA": "align._sdma",
     "find_pairs": "align._shared_features",
     "align_anndata": "align._anndata",
+    "first_questions": "align._questions",
     "Table": "io._table",
     "load": "io._models",
     "read": "io._read",

@@ -43,7 +43,7 @@ def embeddings(
         classes: dict[Any, Any] = {}
     else:
         colours, classes = _colours(color, np.diff(bounds))
-    size = np.clip(6000 / min(bounds[-1], _MOST_POINTS * len(sets)), 5, 30)
+    size = np.clip(14000 / min(bounds[-1], _MOST_POINTS * len(sets)), 5, 30)
     keys = []
     for s, (name, points) in enumerate(zip(names, sets, strict=True)):
         rows = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]

@@ -9,6 +9,7 @@ from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.adapt._scaling import Scaling, shares
 from maniport.adapt._survey import Survey
+from maniport.numerics.discrepancy import class_weights
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.procrustes import matching_rotation
 from maniport.numerics.rows import (
@@ -25,7 +26,6 @@ _N_AXES = 160
 #: Under a shift each axis is scaled by its variance to minus half this power.
 _WHITENING = 0.2
 _ROTATED_AXES = 64
-_MATCHED_ROWS = 800
 #: The dimension of the subspaces that the geodesic joins, and its share of a row's energy.
 _FLOW_DIMENSION = 24
 _FLOW_SHARE = 0.35
@@ -140,16 +140,13 @@ def _homophily(sample: Domains, rng: np.random.Generator) -> float:
 def _rotations(
     sample: Domains, found: Survey, stiffness: float, rng: np.random.Generator
 ) -> dict[int, Array]:
-    target = sample.target_rows()
-    fixed = unit_rows(target[sample_indices(len(target), _MATCHED_ROWS, rng), :_ROTATED_AXES])
+    fixed = unit_rows(sample.target_rows()[:, :_ROTATED_AXES])
     wanted = np.mean(list(found.proportions.values()), axis=0)
     rotations = {}
     for d, X in sample.sources.items():
-        rows = sample_indices(len(X), _MATCHED_ROWS, rng)
-        y = sample.labels[d][rows]
+        y = sample.labels[d]
         # A rotation needs more rows than it has axes, and a source that has the target's classes.
         if min(len(y), len(fixed)) > fixed.shape[1] and wanted[np.unique(y)].sum() > 0.9:
-            weights = (wanted[y] + 1e-6) / np.bincount(y)[y]
-            moving = unit_rows(X[rows, :_ROTATED_AXES])
-            rotations[d] = matching_rotation(moving, weights, fixed, stiffness)
+            moving, weights = unit_rows(X[:, :_ROTATED_AXES]), class_weights(y, wanted)
+            rotations[d] = matching_rotation(moving, weights, fixed, stiffness, rng)
     return rotations

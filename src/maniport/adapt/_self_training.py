@@ -30,7 +30,7 @@ _SOFTNESS = 0.3
 #: The last ones are softer, so that the final probabilities still tell sure rows from doubtful.
 _LAST_SOFTNESS = 0.7
 #: From 0 to 1: how hard the soft labels are pulled to the expected class proportions.
-_BALANCE = 0.65
+_BALANCE = 0.7
 #: The share of the first scores in every round, which keeps the labels from drifting.
 _ANCHOR = 0.2
 #: The source's weight in the rounds, and in the final model, beside the target's.

@@ -16,9 +16,6 @@ from maniport.numerics.graphs import neighbor_matrix
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.spaces import METRICS
 
-#: A row has no counterpart if its nearest is this many times farther than is usual there.
-_STRANDED = 3.0
-
 
 class Matches(NamedTuple):
     """For each row of one data set, its nearest rows in another.
@@ -80,9 +77,9 @@ class Aligner(BaseEstimator):
         distances = np.linalg.norm(rows[:, None] - others[indices], axis=2)
         hubs, which = np.unique(indices[:, 0], return_inverse=True)
         spacing = np.sqrt(nearest(others[hubs], others, 6)[0][:, -1])[which]
-        # The best-matched quarter shows how far apart true counterparts lie.
-        usual = np.maximum(spacing, max(np.median(spacing), np.quantile(distances[:, 0], 0.25)))
-        return Matches(indices, distances, distances[:, 0] > _STRANDED * usual)
+        # No alignment is sharp enough for a gap to mean much below a fifth of its radius.
+        limit = np.maximum(spacing, 0.2 * np.sqrt(others.var(axis=0).sum()))
+        return Matches(indices, distances, distances[:, 0] > limit)
 
     def transfer(
         self, values: Any, source: Hashable = 0, target: Hashable = 1, n_neighbors: int = 5

@@ -82,20 +82,32 @@ class Basis:
         For each family, its functions' prior variances.
     moments : ndarray of shape (n_functions, n_functions)
         The mean of ``b b'`` over the landmarks.
+    rows, values : ndarray of shape (n_landmarks,) and (n_landmarks, n_functions)
+        The landmarks' rows in the data set, and their functions.
+    shape : tuple
+        The data set's.
     """
 
     map: RowMap
     variances: list[Array]
     moments: Array
+    rows: Array
+    values: Array
+    shape: tuple[int, int]
+
+    def suits(self, X: Matrix) -> bool:
+        """Whether `X` seems to be the data set that this was made for."""
+        probe = slice(None, None, 1 + len(self.rows) // 50)
+        return X.shape == self.shape and np.allclose(self.map(X[self.rows[probe]]), self.values[probe], atol=0.05)
 
 
 def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> Basis:
     """Graph eigenvectors, two geodesic families, and linear and kernel principal components."""
-    space, squares = _landmarks(name, X, metric, rng)
+    rows, space, squares = _landmarks(name, X, metric, rng)
     n = len(space)
 
-    def distances(rows: slice) -> Array:
-        return squares[rows].copy()
+    def distances(at: slice) -> Array:
+        return squares[at].copy()
 
     graph = affinity_graph(distances, n, max(4, round(n**0.5 / 2)))
     values, functions = smoothest(laplacian(graph), graph.sum(axis=1), _N_FUNCTIONS)
@@ -122,19 +134,20 @@ def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) ->
     everything = at_landmarks + pivots @ of_pivots
     moments = (everything.T @ everything / n).astype(np.float32)
     row_map = RowMap(space, at_landmarks, of_pivots, width)
-    return Basis(row_map, [*variances, np.array([_OFFSET_VARIANCE])], moments)
+    variances.append(np.array([_OFFSET_VARIANCE]))
+    return Basis(row_map, variances, moments, rows, everything.astype(np.float32), X.shape)
 
 
-def _landmarks(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> tuple[Space, Array]:
-    """Distinct rows in random order, and their squared distances."""
+def _landmarks(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> tuple[Array, Space, Array]:
+    """Distinct rows in random order, their space, and their squared distances."""
     rows = rng.choice(X.shape[0], min(X.shape[0], 4 * _N_LANDMARKS), replace=False)
     # Equal rows have equal products with one generic vector.
     sample = X[rows].astype(np.float64)
     fingerprints = (sample * rng.random(X.shape[1])).sum(axis=1)
-    firsts = np.sort(np.unique(fingerprints, return_index=True)[1])
-    space = Space.around(sample[firsts[:_N_LANDMARKS]].astype(X.dtype), metric)
+    firsts = np.sort(np.unique(fingerprints, return_index=True)[1])[:_N_LANDMARKS]
+    space = Space.around(sample[firsts].astype(X.dtype), metric)
     refuse_one_point(name, space)
-    return space, stack_chunks(space.own_distances, len(space), len(space))
+    return rows[firsts], space, stack_chunks(space.own_distances, len(space), len(space))
 
 
 def _typical(squares: Array) -> float:

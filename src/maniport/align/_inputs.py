@@ -97,7 +97,10 @@ def read_triplets(layout: Layout, triplets: Any) -> Array:
 
 
 def read_votes(weights: Any, n_triplets: int) -> Array:
-    """Weights for and against, from one weight or two vote counts for each triplet."""
+    """Weights for and against, from one weight or two vote counts for each triplet.
+
+    Weights that are all small, such as shares of 1, are scaled up: the largest is one answer.
+    """
     votes = np.ones(n_triplets) if weights is None else np.asarray(weights, dtype=np.float64)
     if votes.shape not in ((n_triplets,), (n_triplets, 2)):
         raise ValueError(
@@ -106,7 +109,8 @@ def read_votes(weights: Any, n_triplets: int) -> Array:
         )
     if len(bad := np.argwhere(~np.isfinite(votes) | (votes < 0))):
         raise ValueError(f"weights, row {bad[0, 0]}: a weight must be finite and at least 0.")
-    return votes if votes.ndim == 2 else np.column_stack([votes, np.zeros(n_triplets)])
+    votes = votes if votes.ndim == 2 else np.column_stack([votes, np.zeros(n_triplets)])
+    return votes / min(1, votes.sum(axis=1).max()) if votes.any() else votes
 
 
 def _groups(layout: Layout, name: str, value: Any, width: int) -> list[tuple[str, Any, list[int], Any]]:

@@ -1,18 +1,20 @@
 """The default aligner."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from maniport._checks import check_number, check_rows, generator, match_columns
+from maniport._checks import check_choice, check_number, check_rows, generator, match_columns
 from maniport._chunks import map_threads, serial_blas
 from maniport._types import Array, Matrix, Seed
 from maniport.align._base import Aligner
 from maniport.align._basis import Basis, fit_basis
 from maniport.align._comparisons import Comparisons, gather
-from maniport.align._inputs import Layout, read_datasets, read_supervision
+from maniport.align._inputs import Layout, read_datasets, read_supervision, read_triplets
+from maniport.align._questions import MOST_QUESTIONS, informative_questions, question_keys
 from maniport.align._validation import HeldOut, chance_wrong, cross_validate
 from maniport.numerics import ordinal
 
@@ -23,6 +25,17 @@ _MOST_COMPONENTS = 100
 #: The prior's inertia under answers alone, and under pairs or labels alone. What those imply is
 #: far from independent, and would make single functions look better founded than they are.
 _INERTIA = (2.0, 150.0)
+
+
+@dataclass(frozen=True)
+class _Session:
+    """What `suggest` and a warm start need, and a saved model leaves out."""
+
+    metrics: list[str]
+    bases: list[Basis]
+    problem: ordinal.Problem
+    fit: ordinal.Posterior
+    answered: Array
 
 
 class ManifoldAligner(Aligner):
@@ -40,6 +53,9 @@ class ManifoldAligner(Aligner):
         The distance within a data set: "euclidean", "standardized" (Euclidean on columns of equal
         variance), "cosine", "correlation", "manhattan", "jaccard" or "braycurtis". "auto" is
         Euclidean, unless a column varies over 50 times more than the median one.
+    warm_start : bool, default=False
+        When `fit` gets the same data sets again, keep their bases and start from the last fit.
+        That suits asking and refitting in turn; give all the answers so far each time.
     random_state : int, Generator or None, default=0
 
     Attributes
@@ -70,10 +86,16 @@ class ManifoldAligner(Aligner):
     """
 
     def __init__(
-        self, n_components: int | str = "auto", *, metric: Any = "auto", random_state: Seed = 0
+        self,
+        n_components: int | str = "auto",
+        *,
+        metric: Any = "auto",
+        warm_start: bool = False,
+        random_state: Seed = 0,
     ) -> None:
         self.n_components = n_components
         self.metric = metric
+        self.warm_start = warm_start
         self.random_state = random_state
 
     def fit(
@@ -103,6 +125,7 @@ class ManifoldAligner(Aligner):
         """
         sets, layout, column_names = read_datasets(datasets)
         check_number("n_components", self.n_components, 1, _MOST_COMPONENTS, also=("auto",))
+        check_choice("warm_start", self.warm_start, (True, False))
         metrics = self._metrics(layout)
         known = read_supervision(layout, triplets, pairs, labels, weights)
         rng = generator(self.random_state)
@@ -113,16 +136,18 @@ class ManifoldAligner(Aligner):
                 "least two rows in one class and a row in another."
             )
         with serial_blas():
+            earlier = self._earlier(sets, metrics)
             jobs = list(zip(layout.names, sets, metrics, basis_rngs, strict=True))
-            bases = map_threads(lambda job: fit_basis(*job), jobs)
+            bases = earlier.bases if earlier else map_threads(lambda job: fit_basis(*job), jobs)
             problem = pose(sets, bases, layout, comparisons)
-            fit, held_out, n_components = self._solve(problem, comparisons, known.labels, rng)
+            fit, held_out, n_components = self._solve(problem, comparisons, known.labels, rng, earlier)
             W = np.pad(fit.weights, ((0, 0), (0, n_components - fit.weights.shape[1])))
             own = [W[functions].astype(np.float64) for _, functions in problem.blocks]
             centre = np.mean([weights[-1] for weights in own], axis=0)
             self._maps = [b.map.mixed(w, -centre) for b, w in zip(bases, own, strict=True)]
         self._keep(layout, np.concatenate([f(X) for f, X in zip(self._maps, sets, strict=True)]))
         self.feature_names_, self.n_features_ = column_names, [X.shape[1] for X in sets]
+        self._session = _Session(metrics, bases, problem, fit, comparisons.triplets[: comparisons.n_answered])
         self.n_components_, self.cv_score_ = n_components, held_out.accuracy(n_components)
         self.error_probabilities_ = _doubts(problem, fit, comparisons, held_out, n_components)
         order = np.argsort(-self.error_probabilities_, kind="stable")
@@ -150,8 +175,43 @@ class ManifoldAligner(Aligner):
             )
         return self._maps[s](rows)
 
+    def suggest(self, n: int = 1, *, exclude: Any = None) -> Array:
+        """Unanswered questions, chosen for what their answers would teach.
+
+        A batch is varied, avoids likely near-ties, and includes some random questions, which
+        expose a wrong fold. Before any answer exists, use `maniport.first_questions`.
+
+        Parameters
+        ----------
+        n : int, default=1
+            Fewer come back only if there are not that many left. Refit after every 10 to 25.
+        exclude : array-like of shape (n_excluded, 3), optional
+            Further questions to leave out, such as those that nobody could answer.
+
+        Returns
+        -------
+        ndarray of shape (n, 3)
+            An anchor and two candidates in random order, as indices into the stacked rows.
+        """
+        check_is_fitted(self, "embeddings_")
+        check_number("n", n, 1, MOST_QUESTIONS)
+        if (session := getattr(self, "_session", None)) is None:
+            raise ValueError("A saved model does not keep its answers. Fit it on them, then suggest.")
+        done = np.concatenate([session.answered, read_triplets(self._layout, exclude)])
+        rng = np.random.default_rng([generator(self.random_state).integers(2**31), len(done)])
+        with serial_blas():
+            known = session.problem, session.fit, session.bases, self._layout
+            return informative_questions(*known, n, set(question_keys(done)), rng)
+
+    def _earlier(self, sets: list[Matrix], metrics: list[str]) -> _Session | None:
+        """The last fit, if this one may start from it."""
+        session = getattr(self, "_session", None) if self.warm_start else None
+        if session is None or session.metrics != metrics:
+            return None
+        return session if all(b.suits(X) for b, X in zip(session.bases, sets, strict=True)) else None
+
     def _solve(
-        self, problem: ordinal.Problem, comparisons: Comparisons, labels: Array, rng: np.random.Generator
+        self, problem: ordinal.Problem, comparisons: Comparisons, labels: Array, rng: np.random.Generator, earlier: _Session | None
     ) -> tuple[ordinal.Posterior, HeldOut, int]:
         """Cross-validate, settle the dimension, and fit on everything."""
         auto = self.n_components == "auto"
@@ -159,7 +219,8 @@ class ManifoldAligner(Aligner):
         start_rank = rank if auto else rank + 2  # spare dimensions let folds in the manifold undo
         held_out = cross_validate(problem, comparisons, start_rank, rank, rng)
         rank = held_out.best_dimension() if auto else rank
-        fit = ordinal.refine(problem, ordinal.first_fit(problem, start_rank, rng), _ROUNDS, rank)
+        start = ordinal.first_fit(problem, start_rank, rng, earlier.fit if earlier else None)
+        fit = ordinal.refine(problem, start, _ROUNDS, rank)
         return fit, held_out, rank
 
 

@@ -127,14 +127,16 @@ class SDMA(Aligner):
             M = M + self.mu * pair_penalty(known.pairs, n_rows)
             implied = triplets_from_labels(known, 4 * np.count_nonzero(known.labels >= 0), rng)
             problem = Problem(M, np.concatenate([known.triplets, implied]), layout.bounds, 0.0)
-            auto = self.alpha == "auto"
-            alpha = _choose_alpha(problem, self.n_components, rng) if auto else float(self.alpha)
+            if self.alpha == "auto":
+                alpha, foresight = _choose_alpha(problem, self.n_components, rng)
+            else:
+                alpha, foresight = float(self.alpha), np.nan
             problem = replace(problem, alpha=alpha)
             solution = solve(problem, self.tol, self.max_iter, rng)
             if self.rank is not None and solution.status != "infeasible":
                 solution = solve(problem, self.tol, self.max_iter, rng, solution, self.rank)
         embedding = principal_components(solution.factor, self.n_components)
-        self._judge(problem, solution, embedding)
+        self._judge(problem, solution, embedding, foresight)
         self._keep(layout, embedding)
         self.factor_, self.regularizer_, self.alpha_ = solution.factor, M, alpha
         self.objective_, self.lower_bound_ = solution.objective, solution.bound
@@ -153,8 +155,11 @@ class SDMA(Aligner):
         check_number("max_iter", self.max_iter, 1)
         check_choice("regularizer", self.regularizer, ("laplacian", "lle"))
 
-    def _judge(self, problem: Problem, solution: Solution, embedding: Array) -> None:
-        """Refuse a solution that is of no use, and warn of one that is doubtful."""
+    def _judge(self, problem: Problem, solution: Solution, embedding: Array, foresight: float) -> None:
+        """Refuse a solution that is of no use, and warn of one that is doubtful.
+
+        `foresight` is the share of held-out triplets that this alpha predicted, if that is known.
+        """
         advice = "If some answers may be wrong, use ManifoldAligner, which can overrule them."
         if solution.status == "infeasible":
             raise ValueError(f"The problem is infeasible: the triplets cannot all hold. {advice}")
@@ -172,14 +177,16 @@ class SDMA(Aligner):
         held = np.mean((margins > tie) + 0.5 * (np.abs(margins) <= tie)) if len(margins) else 1
         spans = np.linalg.norm(embedding, axis=0)
         n_used = np.count_nonzero(spans > 0.02 * spans[0])
-        if held < _DOUBTFUL:
+        if held < _DOUBTFUL or foresight < _HOPELESS:
             auto = self.alpha == "auto"
+            unseen = f", and {foresight:.0%} of held-out ones" if np.isfinite(foresight) else ""
             message = (
-                f"The solution has collapsed: in {self.n_components} dimensions it satisfies only "
-                f"{held:.0%} of its own triplets, with ties as half. SDMA needs many answers"
+                f"The solution has collapsed: in {self.n_components} dimensions it satisfies "
+                f"{held:.0%} of its own triplets, with ties as half{unseen}. SDMA needs many answers"
                 f"{'' if auto else ', and an alpha that suits them'}. {advice}"
             )
-            if held < (_USELESS if auto else _HOPELESS):
+            blind = foresight < _HOPELESS and len(margins) >= 300  # with fewer, that may be luck
+            if blind or held < (_USELESS if auto else _HOPELESS):
                 raise ValueError(message)
             warnings.warn(message, CollapseWarning, stacklevel=3)
         elif n_used < self.n_components:
@@ -191,12 +198,12 @@ class SDMA(Aligner):
             )
 
 
-def _choose_alpha(problem: Problem, n_components: int, rng: np.random.Generator) -> float:
-    """The alpha whose embedding best predicts held-out triplets, over two folds of a fifth."""
+def _choose_alpha(problem: Problem, n_components: int, rng: np.random.Generator) -> tuple[float, float]:
+    """The alpha whose embedding best predicts held-out triplets, and the share that it predicts."""
     n_triplets, n_sets = len(problem.triplets), len(problem.bounds) - 1
     unit = problem.bounds[-1] / n_sets / max(n_triplets, 1)
     if n_triplets < 20:
-        return float(0.03 * unit)
+        return float(0.03 * unit), np.nan
     folds = rng.permutation(n_triplets) % 5
 
     def path(job: tuple[int, np.random.Generator]) -> Array:
@@ -209,9 +216,11 @@ def _choose_alpha(problem: Problem, n_components: int, rng: np.random.Generator)
             margins = triplet_margins(principal_components(solution.factor, n_components), held_out)
             # A soft count is less noisy than a hard one.
             scores[step] = np.tanh(margins / (0.1 * np.abs(margins).mean() + 1e-300)).mean()
-            if scores[step] < scores.max() - 0.1:
+            if scores[step] < scores.max() - max(0.08, 2 / np.sqrt(len(held_out))):
+                scores[step:] = scores[step]
                 break
         return scores
 
-    scores = np.sum(map_threads(path, list(enumerate(rng.spawn(2)))), axis=0)
-    return float(_ALPHAS[scores.argmax()] * unit)
+    n_folds = 2 if n_triplets >= 1000 else 4
+    scores = np.mean(map_threads(path, list(enumerate(rng.spawn(n_folds)))), axis=0)
+    return float(_ALPHAS[scores.argmax()] * unit), float(scores.max() + 1) / 2

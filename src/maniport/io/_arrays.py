@@ -145,6 +145,8 @@ def _from_arrays(
         X.check_format()
     else:
         X = (np.moveaxis(X, -1, 0) if turned else X).reshape(n_rows, n_features)
+    if options.like:  # names that served another array of this file may not suit this one
+        labels, ids = (v if v is not None and len(v) == n_rows else None for v in (labels, ids))
     for what, vector in (("labels", labels), ("IDs", ids)):
         if vector is not None and len(vector) != n_rows:
             raise ValueError(f"{path} has {len(vector)} {what} for {n_rows} rows.")

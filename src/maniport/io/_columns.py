@@ -49,9 +49,11 @@ def has_header(path: Path, first: list[str], kinds: list[str], options: Options)
     """Whether the first row names the columns, whose other cells are of these `kinds`."""
     if options.header is not None:
         return options.header
-    over_numbers = [cell for cell, kind in zip(first, kinds, strict=True) if kind == "number"]
+    aside = {options.label, options.id, *options.ignore}  # by position, these may hold anything
+    cells = enumerate(zip(first, kinds, strict=True), 1)
+    over_numbers = [cell for i, (cell, kind) in cells if kind == "number" and str(i) not in aside]
     words = [cell for cell in over_numbers if kind_of([cell]) == "text" and not cell.isdigit()]
-    named = {plain(n) for n in (options.label, options.id, *options.ignore) if n and not n.isdigit()}
+    named = {plain(n) for n in aside if n and not n.isdigit()}
     headings = {plain(cell) for cell in first}
     counting = [[str(i + start) for i in range(len(over_numbers))] for start in (0, 1)]
     if (

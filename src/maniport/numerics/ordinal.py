@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 import scipy.sparse as sp
 from numba import njit
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
 from maniport._types import Array
@@ -20,10 +21,14 @@ from maniport.numerics.kernels import whitener
 _ROUNDING = 0.1
 #: Data sets are expected to fill the embedding alike. The pull is this strong while they nearly
 #: do, and lets go after a few nats, because they may overlap only in part.
-_LIKENESS, _LIKENESS_NATS = 100.0, 2.0
+_LIKENESS, _LIKENESS_NATS = 40.0, 1.0
 #: A dimension this much thinner than the widest has been switched off by the prior.
 _IDLE = 0.02
 _STEPS = 15
+_MOST_SLOPES = 500
+_FL=1
+_DT=1
+_PW=1
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,14 @@ class Problem:
     def only(self, kept: Array) -> "Problem":
         return replace(self, triplets=self.triplets[kept], votes=self.votes[kept])
 
+    def on(self, features: list[Array], triplets: Array) -> "Problem":
+        """Unanswered comparisons among other rows."""
+        return replace(self, features=features, triplets=triplets, votes=np.zeros((len(triplets), 2)))
+
+    def most_doubtful(self, fit: "Posterior", limit: int) -> "Problem":
+        """At most `limit` comparisons: those nearest a tie, which hold most of the information."""
+        return self.only(np.argsort(np.abs(margins(self.embed(fit.weights), self.triplets)))[:limit])
+
     def embed(self, W: Array) -> Array:
         parts = zip(self.features, self.blocks, strict=True)
         return np.concatenate([B @ W[own] for B, (_, own) in parts])
@@ -80,14 +93,24 @@ class Posterior:
     family_variances: Array
 
 
-def first_fit(problem: Problem, rank: int, rng: np.random.Generator) -> Posterior:
-    """Fit under the first prior, from a tiny random start: the convex relaxation, if `rank` is ample."""
+def first_fit(
+    problem: Problem, rank: int, rng: np.random.Generator, earlier: Posterior | None = None
+) -> Posterior:
+    """Fit under the first prior, with spare dimensions through which wrong folds can undo.
+
+    The start is tiny and random, or else an `earlier` fit. Its prior is learnt afresh, or
+    what a few early answers suggested would never be unlearnt.
+    """
     prior = problem.prior
     W = (0.1 * np.sqrt(prior)[:, None] * rng.standard_normal((len(prior), rank))).astype(np.float32)
+    if earlier is not None:
+        shrunk = earlier.weights[:, :rank] * np.sqrt(prior / earlier.variances).clip(max=1)[:, None]
+        W[:, : shrunk.shape[1]] += shrunk
     # At the start no direction is known, so assume the curvature of a typical one.
     guess = rng.standard_normal((sum(len(B) for B in problem.features), 1)).astype(np.float32)
     root = _posterior_roots(problem, guess, prior, 1 / rank)
-    return Posterior(_minimise(problem, W, prior, root, 0.0, 3 * _STEPS), prior, prior)
+    W = _minimise(problem, W, prior, root, 0.0, 3 * _STEPS)
+    return Posterior(W, prior, prior)
 
 
 def refine(problem: Problem, fit: Posterior, n_rounds: int, rank: int) -> Posterior:
@@ -98,7 +121,7 @@ def refine(problem: Problem, fit: Posterior, n_rounds: int, rank: int) -> Poster
         roots = _posterior_roots(problem, problem.embed(W), variances)
         if step:
             # How many of a function's weights the data determine, rather than the prior.
-            determined = np.maximum(1 - np.vecdot(roots, roots) / variances, 0).sum(axis=0)
+            determined = np.maximum(1 - np.vecdot(roots, roots) / variances, 0).sum(axis=0) * _DT
             squares = np.vecdot(W, W)
             seen, expected = (
                 np.bincount(problem.families, part) + problem.inertia / 2
@@ -130,6 +153,23 @@ def sides(H: Array, triplets: Array) -> tuple[Array, Array]:
     """The vectors from each candidate to its anchor, (n, 2, rank), and their rounded lengths."""
     vectors = H[triplets[:, :1]] - H[triplets[:, 1:]]
     return vectors, np.sqrt(np.einsum("tsr,tsr->ts", vectors, vectors) + _ROUNDING)
+
+
+def linearise(problem: Problem, fit: Posterior) -> tuple[Array, Array]:
+    """The margins, and their slopes in the weights, scaled so that the prior is a unit sphere.
+
+    Only the weights with the largest prior variance are kept, which bounds the cost.
+    """
+    rank = fit.weights.shape[1]
+    fit = replace(fit, variances=(fit.variances + _FL * problem.prior * fit.variances.sum() / problem.prior.sum())**_PW * (fit.variances.sum()/300)**(1-_PW))
+    kept = np.sort(np.argsort(-fit.variances)[: _MOST_SLOPES // rank])
+    vectors, lengths = sides(problem.embed(fit.weights), problem.triplets)
+    pairs = zip(problem.features, problem.blocks, strict=True)
+    B = block_diag(*(own[:, kept[(kept >= at.start) & (kept < at.stop)] - at.start] for own, (_, at) in pairs))
+    B *= np.sqrt(fit.variances[kept])
+    differences = B[problem.triplets[:, :1]] - B[problem.triplets[:, 1:]]
+    slopes = differences.mT @ (vectors / lengths[..., None] * np.float32([[-1], [1]]))
+    return lengths[:, 1] - lengths[:, 0], slopes.reshape(len(slopes), -1)
 
 
 def _posterior_roots(problem: Problem, H: Array, variances: Array, share: float = 1.0) -> Array:
@@ -185,8 +225,8 @@ def _minimise(
             spreads = problem.spreads(V)
             for (_, M, (_, own)), excess in zip(parts, spreads - spreads.mean(axis=0), strict=True):
                 strain = likeness * float(np.vdot(excess, excess)) / _LIKENESS_NATS
-                value += _LIKENESS_NATS * np.log1p(strain)
-                gradient[own] += M @ (V[own] @ (4 * likeness / (1 + strain) * excess))
+                value -= _LIKENESS_NATS * np.expm1(-strain)
+                gradient[own] += M @ (V[own] @ (4 * likeness * np.exp(-strain) * excess))
         return value, (gradient.T[:, None] @ roots).ravel().astype(np.float64)
 
     options = {"maxiter": n_steps, "maxcor": 6, "ftol": 1e-6, "maxls": 10}

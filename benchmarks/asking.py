@@ -1,0 +1,36 @@
+"""Suggested against random comparisons, with simulated answers."""
+
+import numpy as np
+
+from benchmarks.alignment_tasks import comparisons, shuffled
+from maniport import ManifoldAligner, first_questions
+from maniport.metrics import triplet_margins
+
+BATCH = 20
+
+
+def ask(task, seed, counts, flip=0.0, warm_start=True):
+    """Test accuracy after each of `counts` answers. Exact ties go unanswered, as in random draws."""
+    rng = np.random.default_rng(seed)
+    sets, hidden, test = shuffled(task, rng)
+    model = ManifoldAligner(2, warm_start=warm_start, random_state=seed)
+    questions = first_questions(sets, 2 * BATCH, random_state=seed)
+    answers = ties = np.empty((0, 3), int)
+    scores = []
+    while len(scores) < len(counts):
+        margins = triplet_margins(np.vstack(hidden), questions)
+        turned = (margins < 0) != (rng.random(len(questions)) < flip)
+        answered = np.where(turned[:, None], questions[:, [0, 2, 1]], questions)
+        tied = np.abs(margins) < 1e-9
+        answers = np.vstack([answers, answered[~tied]])[: counts[len(scores)]]
+        ties = np.vstack([ties, questions[tied]])
+        model.fit(sets, triplets=answers)
+        if len(answers) == counts[len(scores)]:
+            scores.append(model.score(test))
+        questions = model.suggest(BATCH, exclude=ties)
+    return scores
+
+
+def at_random(task, seed, counts, flip=0.0):
+    sets, train, test = comparisons(task, seed, max(counts), flip)
+    return [ManifoldAligner(2).fit(sets, triplets=train[:n]).score(test) for n in counts]

@@ -1,0 +1,142 @@
+"""Which comparisons to ask for."""
+
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from maniport._checks import check_number, generator
+from maniport._types import Array, Seed
+from maniport.align._basis import Basis
+from maniport.align._inputs import Layout, read_datasets
+from maniport.numerics import ordinal
+from maniport.numerics.kernels import whitener
+
+_POOL = 4000
+MOST_QUESTIONS = 10_000
+#: Random questions are the only ones that can expose an error that the model is sure of. Their
+#: share falls from all to the second number as the answers for each data set pass the first.
+_EXPLORE = (25, 0.1)
+#: People cannot answer where the two distances differ by less than about this share.
+_NEAR_TIE = 0.05
+_IO=1
+_ND=150
+_WF=.0
+_VAR=1.
+
+
+def first_questions(datasets: Any, n: int, *, random_state: Seed = 0) -> Array:
+    """Questions to ask before any answer exists; later, use `ManifoldAligner.suggest`.
+
+    They go round the data sets, so that the first few already tie all of them together.
+
+    Parameters
+    ----------
+    datasets : list or dict of array-like
+    n : int
+        Fewer come back only if there are not that many different questions.
+    random_state : int, Generator or None, default=0
+
+    Returns
+    -------
+    ndarray of shape (n, 3)
+        An anchor and two candidates in random order, as indices into the stacked rows.
+    """
+    check_number("n", n, 1, MOST_QUESTIONS)
+    return random_questions(read_datasets(datasets)[1].sizes, n, set(), generator(random_state))
+
+
+def question_keys(triplets: Array) -> list[tuple[int, ...]]:
+    """What makes two questions the same: the candidates' order does not count."""
+    return list(map(tuple, np.column_stack([triplets[:, 0], np.sort(triplets[:, 1:])]).tolist()))
+
+
+def random_questions(sizes: list[int], n: int, asked: set[tuple[int, ...]], rng: np.random.Generator) -> Array:
+    """Up to `n` new questions, with an anchor from one data set and candidates from another."""
+    drawn = _draw(sizes, 4 * n + 2 * len(asked) + 200, rng)
+    return drawn[_fresh(drawn, asked)[:n]]
+
+
+def informative_questions(
+    problem: ordinal.Problem,
+    fit: ordinal.Posterior,
+    bases: list[Basis],
+    layout: Layout,
+    n: int,
+    asked: set[tuple[int, ...]],
+    rng: np.random.Generator,
+) -> Array:
+    """Up to `n` new questions: some at random, and the rest for what they would teach."""
+    evidence = problem.votes.sum() / len(bases)
+    n_random = rng.binomial(n, np.clip(2 - evidence / _EXPLORE[0], _EXPLORE[1], 1))
+    rows = np.concatenate([start + basis.rows for start, basis in zip(layout.bounds, bases, strict=False)])
+    pool = _draw([len(basis.rows) for basis in bases], max(_POOL, 4 * n), rng)
+    pool = pool[_fresh(rows[pool], asked)]
+    on_landmarks = problem.on([basis.values for basis in bases], pool)
+    chosen = rows[pool[_most_instructive(problem, on_landmarks, fit, n - n_random)]]
+    extra = random_questions(layout.sizes, n - len(chosen), asked | set(question_keys(chosen)), rng)
+    return rng.permutation(np.concatenate([chosen, extra]))
+
+
+def _draw(sizes: list[int], n: int, rng: np.random.Generator) -> Array:
+    # Neighbours in the list come first, so that n_sets - 1 questions form a chain.
+    orders = sorted(permutations(range(len(sizes)), 2), key=lambda ab: (ab[1] - ab[0]) % len(sizes))
+    owners = np.resize(np.array(orders or [(0, 0)]), (n, 2))[:, [0, 1, 1]]
+    limits = np.array(sizes)[owners]
+    local = rng.integers(limits)
+    local[:, 2] = (local[:, 1] + rng.integers(1, limits[:, 2])) % limits[:, 2]
+    drawn = (np.cumsum(sizes) - sizes)[owners] + local
+    return drawn[(drawn[:, 1:] != drawn[:, :1]).all(axis=1)]
+
+
+def _fresh(questions: Array, asked: set[tuple[int, ...]]) -> list[int]:
+    """Where each question that has not been asked first occurs."""
+    firsts: dict[tuple[int, ...], int] = {}
+    for place, key in enumerate(question_keys(questions)):
+        if key not in asked:
+            firsts.setdefault(key, place)
+    return list(firsts.values())
+
+
+def _most_instructive(
+    known: ordinal.Problem, pool: ordinal.Problem, fit: ordinal.Posterior, n: int
+) -> list[int]:
+    """Greedily pick the questions whose answers would most narrow the pool's doubtful margins.
+
+    The posterior is Laplace's. Each pick narrows it, which steers the next picks elsewhere.
+    """
+    if not n or not len(pool.triplets):
+        return []
+    margins, slopes = ordinal.linearise(known.most_doubtful(fit, _POOL), fit)
+    weights = known.most_doubtful(fit, _POOL).votes.sum(axis=1) * expit(margins) * expit(-margins)
+    slopes *= np.sqrt(weights)[:, None]
+    root = whitener(slopes.T @ slopes, 1 + 1e-6 * float(np.vdot(slopes, slopes)))
+    margins, slopes = ordinal.linearise(pool, fit)
+    slopes = slopes @ root * np.float32(_VAR)  # now the posterior is a unit sphere
+    variances = np.vecdot(slopes, slopes)
+
+    def information() -> Array:
+        """What an answer is expected to add to the precision of its own margin (MacKay, 1992)."""
+        damping = 1 / np.sqrt(1 + np.pi * variances / 8)
+        return damping * expit(damping * margins) * expit(-damping * margins)
+
+    lengths = ordinal.sides(pool.embed(fit.weights), pool.triplets)[1].mean(axis=1)
+    open_ = np.sqrt(margins**2 + variances) > _NEAR_TIE * lengths
+    stakes = (slopes.T * information()) @ slopes
+    # Keep the directions that matter to the pool's answers.
+    values, axes = np.linalg.eigh(stakes)
+    slopes, values = slopes @ axes[:, -_ND:], np.maximum(values[-_ND:], 0) ** _IO
+    chosen: list[int] = []
+    for _ in range(min(n, int(open_.sum()))):
+        precision = information()
+        gains = precision * (slopes**2 @ values) / (1 + precision * variances)
+        if _WF: gains = gains * np.exp(-_WF * margins**2 / (variances + 1e-9))
+        chosen.append(best := int(np.argmax(np.where(open_, gains, -1))))
+        open_[best] = False
+        along = slopes[best] / np.linalg.norm(slopes[best])
+        kept = 1 / np.sqrt(1 + precision[best] * variances[best])
+        shares = slopes @ along
+        slopes -= np.outer((1 - kept) * shares, along)
+        variances = np.maximum(variances - (1 - kept**2) * shares**2, 0)
+    return chosen

@@ -1,0 +1,197 @@
+"""Tables as people really save them."""
+
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from maniport import read
+from maniport.io import _delimited, _read, _table
+from maniport.io._output import staged
+
+CLEAN = "id,width,mass,kind\n007,1.5,-20,café\nNA,2.25,0.003,NA\n1e3,3.0,4000,1e3\nx y,0.5,7,007\n"
+X = [[1.5, -20], [2.25, 0.003], [3, 4000], [0.5, 7]]
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+def assert_clean(table):
+    assert_array_equal(table.X, X)
+    assert table.ids.tolist() == ["007", "NA", "1e3", "x y"]
+    assert table.labels.tolist() == ["café", "NA", "1e3", "007"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.strip(),
+        SEMICOLONS,
+        SEMICOLONS.replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("\n", "\n,,,\n"),
+        CLEAN.replace("\n", ",\n"),
+        "\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
+        "\n".join(",".join(f'"{c.replace(".", ",")}"' for c in line.split(",")) for line in CLEAN.splitlines()),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        "Field trip, May\n\n" + CLEAN,
+        "Field trip;;;\nRun 2;;;\n;;;\n" + SEMICOLONS,
+        "sep=;\n" + SEMICOLONS,
+        CLEAN.replace("id,width,mass,kind", " ID ,Width, MASS ,Kind "),
+        CLEAN.replace("id,", ",", 1),
+        CLEAN.replace("id,", "", 1),
+    ],
+)
+def test_variations_read_as_the_clean_file(content, saved):
+    reference = read(saved(CLEAN, "clean.csv"), label="kind")
+    assert_clean(read(saved(content), label="kind"))
+    assert_clean(read(saved(content), like=reference))
+
+
+def test_no_header(saved):
+    table = read(saved("1,5;2,5\n3,0;4,25\n5;6\n"))
+    assert_array_equal(table.X, [[1.5, 2.5], [3, 4.25], [5, 6]])
+    assert table.ids.tolist() == ["0", "1", "2"]
+    assert_clean(read(saved(CLEAN.partition("\n")[2]), label="4", id="1"))
+
+
+def test_headers_of_numbers(saved):
+    for header in ("sample,400,402", ",0,1"):
+        assert read(saved(f"{header}\na,1,2\nb,3,4\n")).X.shape == (2, 2)
+    assert read(saved("0,1,2\n.5,.1,.2\n.3,.3,.4\n")).X.shape == (2, 3)
+    assert read(saved("400,402\n.5,.1\n.3,.3\n"), header=True).X.shape == (2, 2)
+    with pytest.raises(ValueError, match="both numbers and words, such as 'oops'"):
+        read(saved("1,2,oops\n3,4,5\n6,7,8\n"))
+
+
+def test_indices_ids_and_text_are_never_features(saved, tmp_path):
+    frame = pd.DataFrame({"plate_id": [4, 4, 5], "a": [0.5, 1, 2], "note": list("xxy"), "on": [True, False, True]})
+    frame.index += 10
+    frame.to_csv(tmp_path / "pandas.csv")
+    table = read(tmp_path / "pandas.csv")
+    assert (table.ids.tolist(), table.schema.feature_names) == (["10", "11", "12"], ["a", "on"])
+    assert table.ignored == ["plate_id (an ID)", "note (text)"]
+    assert table.X[:, 1].tolist() == [1, 0, 1]
+    table = read(saved('"","a","cell"\n"1",2,"p"\n"2",3,"q"\n'))
+    assert (table.ids.tolist(), table.X.tolist()) == (["p", "q"], [[2], [3]])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("2.25", "oops", "row 3, column 'width': 'oops' is not"),
+        ("2.25", "", "row 3, column 'width': the cell is empty"),
+        ("4000", "NaN", "row 4, column 'mass': 'NaN'"),
+        ("4000", "1e999", "row 4, column 'mass'"),
+        ("4000", '"4,000"', "row 4, column 'mass': '4,000'"),
+        ("4000", "4,000", "row 4: it has 5 cells"),
+        ("\nx y,0.5,7,007", "\n\n\nx y,0.5", "row 7, column 'mass': the cell is empty"),
+        ("mass", "width", "several columns named 'width'"),
+        ("kind", "sort", "no column 'kind'"),
+    ],
+)
+def test_faults_are_named(old, new, message, saved):
+    with pytest.raises(ValueError, match=f"table.csv.*{message}"):
+        read(saved(CLEAN.replace(old, new)), label="kind")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a b\n1 2\n3 4\n", "no columns of numbers"),
+        ("a\tb\n1,234\t5\n2,500\t6\n", "may group thousands"),
+        ("a;b\n1,5;1.234\n2,5;3,5\n", "row 2, column 'b'"),
+        ("a,b\n1,5%\n2,6%\n", "'5%' is not a plain"),
+        (bytes(range(256)), "not text"),
+    ],
+)
+def test_hopeless_files_say_why(content, message, saved):
+    with pytest.raises(ValueError, match=message):
+        read(saved(content))
+
+
+def test_columns_are_matched_by_name(saved):
+    reference = read(saved(CLEAN), label="kind")
+    table = read(saved("extra,MASS,width\n1,2,3\n4,5,6\n"), like=reference)
+    assert (table.X.tolist(), table.labels) == ([[3, 2], [6, 5]], None)
+    assert table.ignored == ["extra (not a known feature)"]
+    with pytest.raises(ValueError, match="lacks the feature columns 'mass'"):
+        read(saved("a,width\n1,2\n"), like=reference)
+
+
+def test_other_containers(saved, tmp_path):
+    assert_clean(read(saved(gzip.compress(SEMICOLONS.encode()), "t.csv.gz"), label="kind"))
+    frame = pl.read_csv(CLEAN.encode(), schema_overrides={"id": pl.String})
+    frame.write_parquet(tmp_path / "t.parquet")
+    assert_clean(read(tmp_path / "t.parquet", label="kind"))
+    frame.select("id", "kind", embedding=pl.concat_list("width", "mass")).write_parquet(tmp_path / "lists.parquet")
+    assert_clean(read(tmp_path / "lists.parquet", label="kind"))
+
+    book = openpyxl.Workbook()
+    for row in [["A title"], [], frame.columns, *frame.rows()]:
+        book.active.append([None, *row])
+    book.save(tmp_path / "t.xlsx")
+    assert_clean(read(tmp_path / "t.xlsx", label="kind"))
+    book.create_sheet("Notes").append(["hello"])
+    book.save(tmp_path / "t.xlsx")
+    assert_clean(read(f"{tmp_path}/t.xlsx:Sheet", label="kind"))
+    with pytest.raises(ValueError, match="sheets 'Sheet', 'Notes'"):
+        read(tmp_path / "t.xlsx")
+
+
+def test_batches_equal_the_whole(saved, monkeypatch, rng):
+    lines = [f'"row\n{i}",{a},{b}' for i, (a, b) in enumerate(rng.normal(size=(300, 2)))]
+    path = saved("\n".join(["id,a,b", *lines]))
+    whole = read(path)
+    monkeypatch.setattr(_delimited, "_BLOCK", 500)
+    batches = list(_read.read_batches(path, _table.Options(batch_size=1)))
+    assert len(batches) > 10
+    assert_array_equal(np.vstack([batch.X for batch in batches]), whole.X)
+    assert_array_equal(np.concatenate([batch.ids for batch in batches]), whole.ids)
+
+
+def test_text_stays_text_and_comes_back(tmp_path):
+    labels = ["=1+1", "-1", "+a", "@x", "'=2", "'plain", "<b>", "-1e3", 'a,"b"', "-"]
+    with staged() as staging:
+        staging.table(tmp_path / "out.csv", [{"label": labels, "x": np.arange(10.0)}])
+    written = pl.read_csv(tmp_path / "out.csv")["label"].to_list()
+    assert written[:6] == ["'=1+1", "-1", "'+a", "'@x", "''=2", "'plain"]
+    assert read(tmp_path / "out.csv", label="label").labels.tolist() == labels
+
+
+def test_expansion_is_limited(saved, monkeypatch, tmp_path):
+    monkeypatch.setattr(_table, "_ALWAYS_ALLOWED", 10_000)
+    np.savez_compressed(tmp_path / "t.npz", X=np.zeros((5000, 100)))
+    pl.DataFrame({"a": np.zeros(200_000)}).write_parquet(tmp_path / "t.parquet")
+    saved(gzip.compress(b"a,b\n" + b"0,0\n" * 500_000), "t.csv.gz")
+    for name in ("t.npz", "t.parquet", "t.csv.gz"):
+        with pytest.raises(ValueError, match="which is the limit"):
+            read(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["gz", "xlsx", "parquet", "npy", "npz", "mat", "svm", "h5ad", "doc"])
+def test_a_damaged_file_is_named(suffix, saved):
+    with pytest.raises(ValueError, match=f"junk.{suffix}"):
+        read(saved(b"junk " * 100, f"junk.{suffix}"))
