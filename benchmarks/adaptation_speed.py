@@ -6,28 +6,9 @@ import numpy as np
 from skada import CORAL
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.adaptation_tasks import digits
+from benchmarks.adaptation_tasks import digits, made_up
 from benchmarks.timing import print_header, print_row, race, timed
 from maniport import AdaptiveClassifier
-
-
-def made_up(n_rows, n_features=256, seed=0):
-    """Ten classes of three clusters, and a target that is turned a little, stretched and moved."""
-    rng = np.random.default_rng(seed)
-    centres = 0.8 * rng.standard_normal((30, 24), np.float32)
-    mixing = rng.standard_normal((24, n_features), np.float32) / np.float32(3)
-    drift = 0.2 * rng.standard_normal((24, n_features), np.float32)
-    offset = rng.standard_normal(n_features, np.float32)
-    task = []
-    for shift in (0, 1):
-        clusters = rng.integers(30, size=n_rows // 2)
-        X = rng.standard_normal((len(clusters), n_features), np.float32)
-        for start in range(0, len(X), 10_000):
-            own = centres[clusters[start : start + 10_000]]
-            hidden = own + rng.standard_normal(own.shape, np.float32)
-            X[start : start + 10_000] += hidden @ (mixing + shift * drift) + shift * offset
-        task += [X, clusters % 10]
-    return task
 
 
 def ours(tasks):

@@ -96,6 +96,25 @@ def no_shift(seeds=range(5)):
             yield name, X_source, y_source, X_target, y_target
 
 
+def made_up(n_rows, n_features=256, n_classes=10, seed=0):
+    """Classes of three clusters, and a target that is turned a little, stretched and moved."""
+    rng = np.random.default_rng(seed)
+    centres = 0.8 * rng.standard_normal((3 * n_classes, 24), np.float32)
+    mixing = rng.standard_normal((24, n_features), np.float32) / np.float32(3)
+    drift = 0.2 * rng.standard_normal((24, n_features), np.float32)
+    offset = rng.standard_normal(n_features, np.float32)
+    task = []
+    for shift in (0, 1):
+        clusters = rng.integers(3 * n_classes, size=n_rows // 2)
+        X = rng.standard_normal((len(clusters), n_features), np.float32)
+        for start in range(0, len(X), 10_000):
+            own = centres[clusters[start : start + 10_000]]
+            hidden = own + rng.standard_normal(own.shape, np.float32)
+            X[start : start + 10_000] += hidden @ (mixing + shift * drift) + shift * offset
+        task += [X, clusters % n_classes]
+    return task
+
+
 SUITES = {
     "table1": table1,
     "surf": surf,

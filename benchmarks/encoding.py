@@ -29,7 +29,8 @@ def main():
     def with_sklearn():
         with warnings.catch_warnings(action="ignore"):
             return [
-                sparse_encode(X, D, algorithm="omp", n_nonzero_coefs=N_NONZERO) for D in dictionaries
+                sparse_encode(X, D, algorithm="omp", n_nonzero_coefs=N_NONZERO)
+                for D in dictionaries
             ]
 
     def residual(codes):

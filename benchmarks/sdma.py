@@ -28,7 +28,9 @@ def against_scs():
         ("SDMA, choosing alpha", choosing, tuned.objective_, tuned.score(test)),
         ("cvxpy with SCS", theirs, problem.value, triplet_accuracy(embedding, test)),
     ]:
-        print_row(name, f"{seconds:.3f}", f"{theirs / seconds:.0f}", f"{objective:.5f}", f"{accuracy:.3f}")
+        print_row(
+            name, f"{seconds:.3f}", f"{theirs / seconds:.0f}", f"{objective:.5f}", f"{accuracy:.3f}"
+        )
 
 
 def by_size():

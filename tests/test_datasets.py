@@ -16,7 +16,9 @@ from maniport.metrics import triplet_accuracy
 def test_triplets_follow_their_coordinates():
     _, places = datasets.make_surfaces(100, random_state=0)
     grid = [np.round(4 * own) for own in places]
-    clean, noisy = (datasets.make_triplets(grid, 4000, flip=flip, random_state=0) for flip in (0, 0.2))
+    clean, noisy = (
+        datasets.make_triplets(grid, 4000, flip=flip, random_state=0) for flip in (0, 0.2)
+    )
     assert triplet_accuracy(grid, clean) == 1
     assert triplet_accuracy(grid, noisy) == pytest.approx(0.8, abs=0.02)
     owners = clean // 100
@@ -30,7 +32,9 @@ def test_a_download_is_checked_and_kept(tmp_path, monkeypatch):
     for name in ("good", "changed"):
         (served / name).write_text(name)
     hashes = dict.fromkeys(["good", "changed"], hashlib.sha256(b"good").hexdigest())
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "host"))
+    server = HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "host")
+    )
     threading.Thread(target=server.serve_forever, daemon=True).start()
     monkeypatch.setattr(_files, "_HOST", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(_files, "_ORIGINS", {"set": ("owner", "commit", "dir", hashes)})

@@ -11,7 +11,10 @@ def test_foscttm_matches_its_definition(n_rows, digits, rng):
     first = rng.normal(size=(n_rows, 2)).round(digits)
     second = (first + rng.normal(size=first.shape)).round(digits)
     D = cdist(first, second)
-    closer = [(np.sum(D < true) + (np.sum(true == D) - n_rows) / 2) for true in (D.diagonal(), D.diagonal()[:, None])]
+    closer = [
+        (np.sum(true > D) + (np.sum(true == D) - n_rows) / 2)
+        for true in (D.diagonal(), D.diagonal()[:, None])
+    ]
     assert foscttm(first, second) == pytest.approx(np.mean(closer) / n_rows / (n_rows - 1))
 
 
@@ -29,4 +32,7 @@ def test_triplet_accuracy():
 
 def test_label_transfer_skips_unknown_labels():
     source, target = [[0], [1], [5], [6]], [[0.9], [5.2], [9], [2]]
-    assert label_transfer_accuracy(source, ["a", None, "b", "b"], target, ["a", "a", np.nan, "a"], 1) == 2 / 3
+    assert (
+        label_transfer_accuracy(source, ["a", None, "b", "b"], target, ["a", "a", np.nan, "a"], 1)
+        == 2 / 3
+    )

@@ -11,7 +11,9 @@ from maniport._chunks import map_chunks, serial_blas
 
 
 def python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout
 
 
 def test_every_public_name_loads():
@@ -42,6 +44,8 @@ def test_chunks_cover_the_rows_and_give_the_threads_back():
         caller.start()
     for caller in callers:
         caller.join()
-    assert [lib["num_threads"] for lib in threadpool_info()][: len(before)] == [lib["num_threads"] for lib in before]
+    assert [lib["num_threads"] for lib in threadpool_info()][: len(before)] == [
+        lib["num_threads"] for lib in before
+    ]
     with threadpool_limits(1), serial_blas() as budget:
         assert budget == 1

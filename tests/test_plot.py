@@ -13,7 +13,9 @@ def test_embeddings_draws_every_row_and_keeps_text_as_text(rng):
     figure.savefig(io.BytesIO())
     (ax,) = figure.axes
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["$a^", "_b", "$x_"]
-    assert_allclose(np.sort(ax.collections[1].get_offsets(), axis=0), np.sort(sets["_b"][:, :2], axis=0))
+    assert_allclose(
+        np.sort(ax.collections[1].get_offsets(), axis=0), np.sort(sets["_b"][:, :2], axis=0)
+    )
     with pytest.raises(ValueError, match="a value for every row"):
         plot.embeddings(sets, [[1], [2]])
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from maniport._arrays import is_lazy, is_on_device, namespace, to_host
 from maniport._types import Array, Matrix, Seed
 
 
@@ -25,7 +26,9 @@ def check_number(
     if isinstance(value, str | None) and value in also:
         return
     is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
-    if not (is_number and math.isfinite(value) and low <= value <= high) or (above and value == low):
+    if not (is_number and math.isfinite(value) and low <= value <= high) or (
+        above and value == low
+    ):
         kind = "an integer" if integer else "a number"
         span = f"above {low}" if above else f"of at least {low}"
         span += f" and at most {high}" if high < math.inf else ""
@@ -68,10 +71,23 @@ def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
     return X[expected]
 
 
-def check_rows(name: str, X: Any) -> Matrix:
-    """Finite float rows, as a dense array or canonical CSR. `X` is neither changed nor copied."""
+def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -> Matrix:
+    """Finite float rows, as a dense array or canonical CSR. `X` is neither changed nor copied.
+
+    With `lazy`, a Dask array stays one, and its values are left to be checked as they are
+    computed. With `device`, an array of another library stays where it is.
+    """
     from sklearn.utils import check_array
 
+    if lazy and is_lazy(X) and X.ndim == 2 and 0 not in X.shape:
+        X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
+        return X.rechunk({1: -1}).astype(X.dtype if X.dtype == np.float32 else np.float64)
+    if device and is_on_device(X) and X.ndim == 2 and 0 not in X.shape:
+        xp = namespace(X)
+        X = X if X.dtype in (xp.float32, xp.float64) else xp.astype(X, xp.float32)
+        if bool(xp.all(xp.isfinite(X))):
+            return X
+    X = to_host(X)
     try:
         rows = check_array(
             X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
@@ -115,7 +131,9 @@ def stack_sets(name: str, sets: Any) -> tuple[list[Array], Array]:
     elif not isinstance(sets, list | tuple):
         sets = [sets]
     columns = [np.asarray(rows)[:, None] if np.ndim(rows) == 1 else rows for rows in sets]
-    checked = [check_rows(f"{name}[{i}]", rows).astype(np.float64) for i, rows in enumerate(columns)]
+    checked = [
+        check_rows(f"{name}[{i}]", rows).astype(np.float64) for i, rows in enumerate(columns)
+    ]
     if len(widths := {rows.shape[1] for rows in checked}) != 1:
         raise ValueError(f"{name} must be arrays with the same columns; found {sorted(widths)}.")
     return checked, np.concatenate(checked)
@@ -137,7 +155,8 @@ def check_indices(name: str, indices: Any, sizes: list[int]) -> Array:
         from_one = (array >= 1).all() and (array <= sizes).all() and (array == sizes)[bad].all()
         raise ValueError(
             f"{name}, row {row}: {array[row, column]:.15g} is not a whole number from 0 to "
-            f"{sizes[column] - 1}." + (" If you are counting from 1, subtract 1." if from_one else "")
+            f"{sizes[column] - 1}."
+            + (" If you are counting from 1, subtract 1." if from_one else "")
         )
     return array.astype(np.intp)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from numba import njit
 
 from maniport._checks import check_number, check_triplets, is_missing, stack_sets
 from maniport._chunks import map_chunks
@@ -61,20 +61,31 @@ def foscttm(first: Any, second: Any) -> float:
     if len(A) != len(B) or len(A) < 2:
         raise ValueError(f"Matched rows, at least 2, are needed; got {len(A)} and {len(B)}.")
 
-    def matched(rows: slice) -> Array:
-        # The same routine as below, so that equal distances are equal to the last bit.
-        blocks = (slice(i, min(i + 32, rows.stop)) for i in range(rows.start, rows.stop, 32))
-        return np.concatenate([cdist(A[b], B[b], "sqeuclidean").diagonal() for b in blocks])
+    n, columns = len(A), np.ascontiguousarray(B.T)
+    true = np.zeros(n)
+    for gaps in (A - B).T:  # summed in the kernel's order, so that equal distances are equal
+        true += gaps * gaps
+    halves = map_chunks(lambda rows: _count_closer(A[rows], columns, true[rows], true), n, n // 20)
+    return float(sum(halves) - 2 * n) / (4 * n * (n - 1))
 
-    true = matched(slice(0, len(A)))
 
-    def count(rows: slice) -> int:
-        distances = cdist(A[rows], B, "sqeuclidean")
-        tests = ((test, side) for test in (np.less, np.less_equal) for side in (true[rows, None], true))
-        return sum(np.count_nonzero(test(distances, side)) for test, side in tests)
-
-    n = len(A)
-    return float(sum(map_chunks(count, n, n)) - 2 * n) / (4 * n * (n - 1))
+@njit(cache=True, nogil=True)
+def _count_closer(rows: Array, columns: Array, own: Array, others: Array) -> int:
+    """Over all pairs and both ways: 2 for each that is closer than the match, and 1 for a tie."""
+    total, squares = 0, np.empty(1024)
+    for start in range(0, len(others), 1024):
+        theirs = others[start : start + 1024]
+        for i in range(len(rows)):
+            squares[:] = 0.0
+            for r in range(len(columns)):
+                x, column = rows[i, r], columns[r, start : start + 1024]
+                for j in range(len(theirs)):
+                    squares[j] += (x - column[j]) * (x - column[j])
+            mine = own[i]
+            for j in range(len(theirs)):
+                total += (squares[j] < mine) + (squares[j] <= mine)
+                total += (squares[j] < theirs[j]) + (squares[j] <= theirs[j])
+    return total
 
 
 def label_transfer_accuracy(

@@ -54,7 +54,14 @@ def embeddings(
     keys += [(label, "s", shade) for label, shade in classes.items()]
     if keys:
         handles = [Line2D([], [], marker=m, color=shade, linestyle="") for _, m, shade in keys]
-        legend = ax.legend(handles, ["."] * len(keys), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small")
+        legend = ax.legend(
+            handles,
+            ["."] * len(keys),
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+            frameon=False,
+            fontsize="small",
+        )
         for text, (label, _, _) in zip(legend.get_texts(), keys, strict=True):
             text.set(text=str(label)[:30], parse_math=False)
     ax.set_title(title, parse_math=False)
@@ -63,7 +70,9 @@ def embeddings(
     return ax.get_figure(root=True)
 
 
-def matched_images(embeddings: Any, images: Sequence[Any], rows: int | Sequence[int] = 10) -> Figure:
+def matched_images(
+    embeddings: Any, images: Sequence[Any], rows: int | Sequence[int] = 10
+) -> Figure:
     """Some images of the first data set, and under each its match in every other data set.
 
     Parameters
@@ -89,7 +98,9 @@ def image_strips(strips: Mapping[Any, Any], *, title: str = "") -> Figure:
     """A named strip of images for each entry of `strips`, one under the other."""
     n_columns = max(len(strip) for strip in strips.values())
     figure = Figure((0.8 * n_columns + 1.6, 0.85 * len(strips) + 0.4), layout="constrained")
-    for ax, (name, strip) in zip(figure.subplots(len(strips), squeeze=False)[:, 0], strips.items(), strict=True):
+    for ax, (name, strip) in zip(
+        figure.subplots(len(strips), squeeze=False)[:, 0], strips.items(), strict=True
+    ):
         values = np.asarray(strip, dtype=float)
         values = (values - values.min()) / (np.ptp(values) or 1)
         gap = [(0, 0), (0, 0), (0, 1 + values.shape[2] // 16)] + [(0, 0)] * (values.ndim - 3)
@@ -109,7 +120,9 @@ def _named(embeddings: Any) -> tuple[list[Any], list[Array]]:
 
 def _colours(color: Sequence[Any], sizes: Array) -> tuple[Array, dict[Any, Any]]:
     """A colour for each stacked row and, unless they are too many, for each class."""
-    columns = [[None] * n if own is None else list(own) for own, n in zip(color, sizes, strict=False)]
+    columns = [
+        [None] * n if own is None else list(own) for own, n in zip(color, sizes, strict=False)
+    ]
     if [len(column) for column in columns] != list(sizes):
         raise ValueError("color needs, for each data set, a value for every row or else None.")
     values = np.array([value for column in columns for value in column], dtype=object)

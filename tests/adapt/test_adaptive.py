@@ -41,7 +41,9 @@ def test_a_target_that_lacks_classes(kept):
     task = X[::2], y[::2], X[1::2][rows], y[1::2][rows]
     model = AdaptiveClassifier().fit_domains(*task[:3])
     assert model.score(*task[2:]) >= plain_accuracy(*task) - 0.015
-    assert_allclose(model.class_proportions_, np.bincount(task[3], minlength=10) / rows.sum(), atol=0.08)
+    assert_allclose(
+        model.class_proportions_, np.bincount(task[3], minlength=10) / rows.sum(), atol=0.08
+    )
     assert model.score(X[1::2], y[1::2]) > 0.95  # the missing classes can still be predicted
 
 
@@ -71,7 +73,9 @@ def test_several_sources_and_targets(shifted, rng):
     sources, labels = [X[:80], 2 * X[some] + 5], [y[:80], y[some]]
     targets = [target[:60], target[60:] - 6 * rng.normal(size=24)]
     model = AdaptiveClassifier().fit_domains(sources, labels, targets)
-    assert model.score(np.vstack(targets), shifted.truth, sample_domain=np.repeat([-1, -2], 60)) > 0.97
+    assert (
+        model.score(np.vstack(targets), shifted.truth, sample_domain=np.repeat([-1, -2], 60)) > 0.97
+    )
     assert model.score(sources[1], labels[1], sample_domain=1) > 0.97
     assert_array_equal(model.predict_proba(target), model.predict_proba(target, sample_domain=-9))
     with pytest.raises(ValueError, match="names the source 5"):
@@ -81,8 +85,13 @@ def test_several_sources_and_targets(shifted, rng):
 def test_a_few_labelled_target_rows_help():
     X, y = load_digits(return_X_y=True)
     typed, truth = make_typed_digits()
-    few = np.concatenate([np.random.default_rng(c).choice(np.flatnonzero(truth == c), 3) for c in range(10)])
-    assert accuracy([X, typed[few]], [y, truth[few]], typed, truth) > accuracy(X, y, typed, truth) + 0.03
+    few = np.concatenate(
+        [np.random.default_rng(c).choice(np.flatnonzero(truth == c), 3) for c in range(10)]
+    )
+    assert (
+        accuracy([X, typed[few]], [y, truth[few]], typed, truth)
+        > accuracy(X, y, typed, truth) + 0.03
+    )
 
 
 def test_beyond_the_sample_all_source_rows_still_count(rng):

@@ -45,7 +45,9 @@ def stacked(shifted, target_labels):
 def test_the_same_classes_come_back(Estimator, classes, shifted):
     classes, n = np.asarray(classes), len(classes)
     source, target = shifted.y < n, shifted.truth < n
-    model = Estimator().fit_domains(shifted.X[source], classes[shifted.y[source]], shifted.target[target])
+    model = Estimator().fit_domains(
+        shifted.X[source], classes[shifted.y[source]], shifted.target[target]
+    )
     predicted = model.predict(shifted.target[target])
     assert predicted.dtype == classes.dtype
     assert np.mean(predicted == classes[shifted.truth[target]]) > 0.95

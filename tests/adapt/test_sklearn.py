@@ -54,20 +54,26 @@ def test_transformers_serve_a_regressor(Estimator, rng):
 
 def test_set_output(shifted):
     model = mp.GeodesicFlowKernel(2).set_output(transform="pandas").fit_domains(*shifted.data)
-    assert list(model.transform(shifted.target).columns) == [f"geodesicflowkernel{i}" for i in range(4)]
+    assert list(model.transform(shifted.target).columns) == [
+        f"geodesicflowkernel{i}" for i in range(4)
+    ]
 
 
 @pytest.mark.parametrize("Estimator", ALL)
 def test_skada_pipelines(Estimator, skada, shifted):
     X, y, domain = stacked(shifted, np.full(120, -1))
     options = {"sparse_output": False} if "sparse_output" in Estimator().get_params() else {}
-    steps = [Estimator(**options)] + [LogisticRegression(max_iter=1000)] * (Estimator not in CLASSIFIERS)
+    steps = [Estimator(**options)] + [LogisticRegression(max_iter=1000)] * (
+        Estimator not in CLASSIFIERS
+    )
     pipeline = skada.make_da_pipeline(*steps).fit(X, y, sample_domain=domain)
     assert pipeline.score(X[:160], y[:160], sample_domain=domain[:160], allow_source=True) > 0.9
     predicted = pipeline.predict(shifted.target)
     assert set(predicted) <= set(shifted.y)
     if Estimator in CLASSIFIERS:
-        assert np.array_equal(predicted, Estimator().fit_domains(*shifted.data).predict(shifted.target))
+        assert np.array_equal(
+            predicted, Estimator().fit_domains(*shifted.data).predict(shifted.target)
+        )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,9 @@ def union():
     planes = centre + 0.08 * rng.normal(size=(3, 12, 2))
     y = np.arange(90) % 3
     X, target = (
-        normalize((moved[y] @ rng.normal(size=(90, 2, 1)))[..., 0] + 0.01 * rng.normal(size=(90, 12)))
+        normalize(
+            (moved[y] @ rng.normal(size=(90, 2, 1)))[..., 0] + 0.01 * rng.normal(size=(90, 12))
+        )
         for moved in (planes, planes + 0.1 * rng.normal(size=(12, 2)))
     )
     return X, y, target

@@ -26,4 +26,6 @@ def sheets():
 @pytest.fixture(scope="session")
 def surfaces():
     sets, places = make_surfaces(random_state=0)
-    return SimpleNamespace(sets=sets, places=places, test=make_triplets(places, 3000, random_state=9))
+    return SimpleNamespace(
+        sets=sets, places=places, test=make_triplets(places, 3000, random_state=9)
+    )

@@ -12,7 +12,10 @@ def cells(sheets):
     names = [f"cell{i}" for i in range(120)]
     others = [name if i < 40 else f"other{i}" for i, name in enumerate(names)]
     rna = AnnData(obs=pd.DataFrame(index=names), obsm={"X_pca": sheets.sets[0].copy()})
-    return {"rna": rna, "atac": AnnData(sheets.sets[1][::-1].copy(), pd.DataFrame(index=others[::-1]))}
+    return {
+        "rna": rna,
+        "atac": AnnData(sheets.sets[1][::-1].copy(), pd.DataFrame(index=others[::-1])),
+    }
 
 
 def test_cells_are_paired_by_name_on_request(cells):

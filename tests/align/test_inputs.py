@@ -45,7 +45,9 @@ def assert_same_shape(first, second):
     ],
 )
 def test_the_same_data_gives_the_same_alignment(Aligner, convert, sheets):
-    assert_same_shape(fit(Aligner, sheets, [sheets.sets[0], convert(sheets.sets[1])]), fit(Aligner, sheets))
+    assert_same_shape(
+        fit(Aligner, sheets, [sheets.sets[0], convert(sheets.sets[1])]), fit(Aligner, sheets)
+    )
 
 
 @every
@@ -63,7 +65,9 @@ def test_awkward_values(Aligner, fault, sheets):
     sets = [X, sheets.sets[1]]
     if fault == "copies":
         sets[1] = np.vstack([sets[1], np.tile(sets[1][0], (120, 1))])
-    model = fit(Aligner, sheets, sets, **({"n_components": 3} if Aligner is LaplacianAligner else {}))
+    model = fit(
+        Aligner, sheets, sets, **({"n_components": 3} if Aligner is LaplacianAligner else {})
+    )
     assert np.isfinite(np.vstack(model.embeddings_)).all()
     assert model.score(sheets.test) > (0.88 if Aligner is ManifoldAligner else 0.6)
 
@@ -71,7 +75,9 @@ def test_awkward_values(Aligner, fault, sheets):
 @every
 @pytest.mark.filterwarnings("ignore::maniport.CollapseWarning")
 def test_fewer_rows_than_neighbours(Aligner):
-    model = Aligner().fit([[[0], [1], [3]], [[5, 0], [6, 1], [9, 1]]], pairs={(0, 1): [[0, 0], [2, 2]]})
+    model = Aligner().fit(
+        [[[0], [1], [3]], [[5, 0], [6, 1], [9, 1]]], pairs={(0, 1): [[0, 0], [2, 2]]}
+    )
     assert model.match().indices[[0, 2], 0].tolist() == [0, 2]
 
 
@@ -80,7 +86,10 @@ def test_fewer_rows_than_neighbours(Aligner):
 def test_metrics_agree_on_dense_and_sparse_rows(Aligner, metric, sheets, rng):
     gaps = np.linalg.norm(sheets.places[:, None] - rng.random((200, 2)), axis=2)
     X = np.maximum(0.4 - gaps, 0)
-    dense, sparse = (fit(Aligner, sheets, [sheets.sets[0], f(X)], metric={1: metric}) for f in (np.array, sp.csr_array))
+    dense, sparse = (
+        fit(Aligner, sheets, [sheets.sets[0], f(X)], metric={1: metric})
+        for f in (np.array, sp.csr_array)
+    )
     assert_same_shape(dense, sparse)
     assert dense.score(sheets.test) > 0.8
 
@@ -93,7 +102,9 @@ def test_local_and_stacked_forms_agree(Aligner, sheets):
         (1, 0, "a"): (sheets.triplets[~first] - [120, 0, 0]).tolist(),
     }
     stacked = np.vstack([sheets.triplets[first], sheets.triplets[~first]]).astype(np.uint32)
-    named = Aligner().fit(dict(zip("ab", sheets.sets, strict=True)), triplets=local, pairs={("b", "a"): [[3, 3]]})
+    named = Aligner().fit(
+        dict(zip("ab", sheets.sets, strict=True)), triplets=local, pairs={("b", "a"): [[3, 3]]}
+    )
     plain = Aligner().fit(sheets.sets, triplets=stacked, pairs=[[123, 3]])
     assert_allclose(named.embeddings_, plain.embeddings_, atol=1e-9)
     assert named.score(local) == plain.score(stacked)
@@ -102,7 +113,7 @@ def test_local_and_stacked_forms_agree(Aligner, sheets):
 @every
 def test_three_sets_in_a_chain(Aligner, sheets):
     sets = {"a": sheets.sets[0], "b": sheets.sets[1], "c": sheets.places @ [[1, 2], [-2, 1]]}
-    told = {"pairs": {key: sheets.pairs[0, 1] for key in [("a", "b"), ("b", "c")]}}
+    told = {"pairs": dict.fromkeys([("a", "b"), ("b", "c")], sheets.pairs[0, 1])}
     if Aligner is SDMA:
         told = {"triplets": np.vstack([sheets.triplets, sheets.triplets + 120])}
     a, _, c = Aligner().fit(sets, **told).embeddings_
@@ -149,7 +160,10 @@ def test_bad_indices_are_refused_with_their_row(Aligner, bad, message, sheets):
 def test_bad_data_and_settings_are_refused(Aligner, sheets):
     holed = sheets.sets[1].copy()
     holed[4, 2] = np.nan
-    for X, message in [(holed, r"datasets\[1\] holds NaN .* row 4, column 2"), (np.ones((120, 2)), "are the same")]:
+    for X, message in [
+        (holed, r"datasets\[1\] holds NaN .* row 4, column 2"),
+        (np.ones((120, 2)), "are the same"),
+    ]:
         with pytest.raises(ValueError, match=message):
             fit(Aligner, sheets, [sheets.sets[0], X])
     for name in Aligner().get_params():

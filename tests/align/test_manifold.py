@@ -20,16 +20,24 @@ def model(sheets):
 
 def test_transform_returns_the_embedding_of_fitted_rows(model, sheets):
     assert_allclose(model.transform(sheets.sets[0], "a"), model.embeddings_[0], atol=1e-9)
-    assert_allclose(model.transform(sp.csr_array(sheets.sets[0][7:8]), 0), model.embeddings_[0][7:8], atol=1e-7)
+    assert_allclose(
+        model.transform(sp.csr_array(sheets.sets[0][7:8]), 0), model.embeddings_[0][7:8], atol=1e-7
+    )
     shuffled = pd.DataFrame(sheets.sets[1], columns=list("vwxyz"))[list("zyxwv")]
     assert_allclose(model.transform(shuffled, dataset="b"), model.embeddings_[1], atol=1e-9)
-    for dataset, message in [(None, "which data set"), ("c", "no data set 'c'"), ("b", "has 3 features")]:
+    for dataset, message in [
+        (None, "which data set"),
+        ("c", "no data set 'c'"),
+        ("b", "has 3 features"),
+    ]:
         with pytest.raises(ValueError, match=message):
             model.transform(sheets.sets[0], dataset)
 
 
 def test_new_rows_are_placed_as_well_as_old_ones(surfaces):
-    model = ManifoldAligner().fit(surfaces.sets, triplets=make_triplets(surfaces.places, 400, random_state=0))
+    model = ManifoldAligner().fit(
+        surfaces.sets, triplets=make_triplets(surfaces.places, 400, random_state=0)
+    )
     sets, places = make_surfaces(random_state=1)
     placed = np.vstack([model.transform(X, s) for s, X in enumerate(sets)])
     held = np.mean(triplet_margins(placed, make_triplets(places, 3000, random_state=2)) > 0)
@@ -61,7 +69,10 @@ def test_cross_validation_is_not_fooled(sheets, rng):
     assert ManifoldAligner().fit(sheets.sets, triplets=np.tile(guesses, (5, 1))).cv_score_ < 0.6
     random_pairs = {(0, 1): np.column_stack([rng.permutation(120), np.arange(120)])}
     assert ManifoldAligner().fit(sheets.sets, pairs=random_pairs).cv_score_ < 0.6
-    assert ManifoldAligner().fit(sheets.sets, labels=list(rng.integers(3, size=(2, 120)))).cv_score_ < 0.6
+    assert (
+        ManifoldAligner().fit(sheets.sets, labels=list(rng.integers(3, size=(2, 120)))).cv_score_
+        < 0.6
+    )
     assert np.isnan(ManifoldAligner().fit(sheets.sets, triplets=[[0, 120, 121]]).cv_score_)
 
 
@@ -70,7 +81,9 @@ def test_votes_equal_repeats_and_the_majority_wins(sheets):
     wrong = right[:, [0, 2, 1]]
     repeated = ManifoldAligner().fit(sheets.sets, triplets=np.vstack([right, wrong, right, right]))
     voted = ManifoldAligner().fit(sheets.sets, triplets=wrong, weights=np.tile([1, 3], (300, 1)))
-    weighted = ManifoldAligner().fit(sheets.sets, triplets=np.vstack([right, wrong]), weights=np.repeat([3, 1], 300))
+    weighted = ManifoldAligner().fit(
+        sheets.sets, triplets=np.vstack([right, wrong]), weights=np.repeat([3, 1], 300)
+    )
     for other in (voted, weighted):
         assert_allclose(other.embeddings_, repeated.embeddings_, atol=1e-9)
     assert repeated.score(sheets.test) > 0.9
@@ -79,7 +92,9 @@ def test_votes_equal_repeats_and_the_majority_wins(sheets):
 
 
 def test_small_weights_are_not_taken_for_no_evidence(sheets):
-    model = ManifoldAligner().fit(sheets.sets, triplets=sheets.triplets, weights=np.full(1200, 1 / 1200))
+    model = ManifoldAligner().fit(
+        sheets.sets, triplets=sheets.triplets, weights=np.full(1200, 1 / 1200)
+    )
     assert model.score(sheets.test) > 0.95
 
 
@@ -172,16 +187,24 @@ def test_laplacian_alignment_is_the_generalised_eigenproblem(sheets, monkeypatch
 )
 def test_comparison_tasks(task, flip, bar, real_data):
     draws = (comparisons(task, seed, flip=flip) for seed in range(5))
-    assert np.mean([ManifoldAligner(2).fit(X, triplets=train).score(test) for X, train, test in draws]) >= bar
+    assert (
+        np.mean([ManifoldAligner(2).fit(X, triplets=train).score(test) for X, train, test in draws])
+        >= bar
+    )
 
 
 @pytest.mark.parametrize(("n_triplets", "bar"), [(300, 0.80), (1000, 0.83), (22_801, 0.87)])
 def test_peoples_answers(n_triplets, bar, real_data):
     draws = (material(seed, n_triplets) for seed in range(3))
-    assert np.mean([ManifoldAligner(4).fit(X, triplets=train).score(test) for X, train, test in draws]) >= bar
+    assert (
+        np.mean([ManifoldAligner(4).fit(X, triplets=train).score(test) for X, train, test in draws])
+        >= bar
+    )
 
 
-@pytest.mark.parametrize(("task", "n_pairs", "bar"), [("snareseq", 20, 0.150), ("pbmc", 100, 0.095)])
+@pytest.mark.parametrize(
+    ("task", "n_pairs", "bar"), [("snareseq", 20, 0.150), ("pbmc", 100, 0.095)]
+)
 def test_pair_tasks(task, n_pairs, bar, real_data):
     scores = []
     for sets, known, hidden in (pairs(task, seed, n_pairs) for seed in range(5)):

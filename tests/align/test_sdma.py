@@ -15,7 +15,10 @@ from tests.sdp_oracle import program
 
 def scale(model, triplets):
     F = model.factor_
-    return np.vdot(F, model.regularizer_ @ F) + model.alpha_ * np.abs(triplet_margins(F, triplets)).sum()
+    return (
+        np.vdot(F, model.regularizer_ @ F)
+        + model.alpha_ * np.abs(triplet_margins(F, triplets)).sum()
+    )
 
 
 @pytest.mark.filterwarnings("ignore::maniport.CollapseWarning", "ignore:Solution may be inaccurate")
@@ -41,7 +44,9 @@ def test_the_defaults_keep_their_promises(sheets):
         assert_allclose(block.sum(axis=0), 0, atol=1e-10)
         assert np.sum(block**2) == pytest.approx(1)
     assert margins.min() >= -1e-3 * np.mean(np.sum(F**2, axis=1))
-    assert model.objective_ == pytest.approx(np.vdot(F, model.regularizer_ @ F) - model.alpha_ * margins.sum())
+    assert model.objective_ == pytest.approx(
+        np.vdot(F, model.regularizer_ @ F) - model.alpha_ * margins.sum()
+    )
     assert model.objective_ - model.lower_bound_ <= 1e-3 * scale(model, sheets.triplets)
     assert_allclose(np.linalg.norm(np.vstack(model.embeddings_), axis=0), np.linalg.svd(F)[1][:2])
 
@@ -58,13 +63,17 @@ def test_without_triplets_it_is_an_eigenproblem_and_says_that_it_collapsed(sheet
     with pytest.warns(CollapseWarning, match="1 of the 2 dimensions"):
         model = SDMA(tol=1e-6).fit(sheets.sets[1])
     centred = null_space(np.ones((1, 120)))
-    assert model.objective_ == pytest.approx(eigh(centred.T @ model.regularizer_ @ centred)[0][0], rel=1e-5)
+    assert model.objective_ == pytest.approx(
+        eigh(centred.T @ model.regularizer_ @ centred)[0][0], rel=1e-5
+    )
 
 
 def test_the_regularizers(sheets):
     X = sheets.sets[1]
     plain, paired = (
-        SDMA(regularizer="lle", n_neighbors=7, mu=3).fit([X, X], triplets=sheets.triplets, pairs=p).regularizer_
+        SDMA(regularizer="lle", n_neighbors=7, mu=3)
+        .fit([X, X], triplets=sheets.triplets, pairs=p)
+        .regularizer_
         for p in (None, [[2, 122]])
     )
     residual = np.eye(120) - _locally_linear.barycenter_kneighbors_graph(X, 7).toarray()
@@ -74,7 +83,9 @@ def test_the_regularizers(sheets):
 
 
 def test_a_pinned_rank_solves_the_qcqp(sheets):
-    free, pinned = (SDMA(alpha=0.002, rank=r).fit(sheets.sets, triplets=sheets.triplets) for r in (None, 2))
+    free, pinned = (
+        SDMA(alpha=0.002, rank=r).fit(sheets.sets, triplets=sheets.triplets) for r in (None, 2)
+    )
     assert pinned.factor_.shape[1] == 2
     assert pinned.violation_ <= 1e-3
     assert pinned.objective_ >= free.lower_bound_
@@ -101,7 +112,12 @@ def test_it_says_when_it_stops_early(sheets):
         assert not SDMA(max_iter=5).fit(sheets.sets, triplets=sheets.triplets).converged_
 
 
-@pytest.mark.parametrize(("task", "options", "bar"), [("coil", {}, 0.85), ("surfaces", {"n_rows": 250}, 0.88)])
+@pytest.mark.parametrize(
+    ("task", "options", "bar"), [("coil", {}, 0.85), ("surfaces", {"n_rows": 250}, 0.88)]
+)
 def test_accuracy(task, options, bar, real_data):
     draws = (comparisons(task, seed, 2000, **options) for seed in range(5))
-    assert np.mean([SDMA().fit(sets, triplets=train).score(test) for sets, train, test in draws]) >= bar
+    assert (
+        np.mean([SDMA().fit(sets, triplets=train).score(test) for sets, train, test in draws])
+        >= bar
+    )

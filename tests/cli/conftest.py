@@ -52,5 +52,7 @@ def surfaces(run):
     pd.DataFrame(sets[0], ids[:200], list("xyz")).assign(side=side[0]).to_csv("curve.csv")
     pd.DataFrame(sets[1], ids[200:], list("xyz")).to_csv("roll.csv")
     triplets = make_triplets(places, 900, flip=0.03, random_state=0)
-    pd.DataFrame(ids[triplets], columns=["anchor", "closer", "farther"]).to_csv("triplets.csv", index=False)
+    pd.DataFrame(ids[triplets], columns=["anchor", "closer", "farther"]).to_csv(
+        "triplets.csv", index=False
+    )
     return places, side

@@ -11,7 +11,9 @@ ALIGN = "align curve.csv roll.csv -o out"
 def match_error(places):
     matches = pd.read_csv("out/matches.csv").query("dataset == 'curve'")
     assert matches["id"].tolist() == [f"c{i}" for i in range(200)]
-    return np.linalg.norm(places[0] - places[1][matches["match_id"].str[1:].astype(int)], axis=1).mean()
+    return np.linalg.norm(
+        places[0] - places[1][matches["match_id"].str[1:].astype(int)], axis=1
+    ).mean()
 
 
 def test_align_save_and_apply(run, surfaces):
@@ -32,12 +34,18 @@ def test_align_save_and_apply(run, surfaces):
 
 @pytest.mark.parametrize(
     "options",
-    ["--pairs pairs.csv", "--pairs pairs.csv --method laplacian --dimensions 4", "--triplets triplets.csv --method sdma"],
+    [
+        "--pairs pairs.csv",
+        "--pairs pairs.csv --method laplacian --dimensions 4",
+        "--triplets triplets.csv --method sdma",
+    ],
 )
 def test_other_evidence_and_methods(options, run, surfaces):
     places, _ = surfaces
     partners = cdist(places[0][:60], places[1]).argmin(axis=1)
-    Path("pairs.csv").write_text("curve,roll\n" + "".join(f"c{i},r{j}\n" for i, j in enumerate(partners)))
+    Path("pairs.csv").write_text(
+        "curve,roll\n" + "".join(f"c{i},r{j}\n" for i, j in enumerate(partners))
+    )
     run(f"{ALIGN} {options} --save model --report report.html")
     assert match_error(places) < 0.2
     if "method" in options:
@@ -59,7 +67,10 @@ def test_shared_features(run, surfaces):
     [
         (f"{ALIGN} --label side", "Nothing says which rows belong together"),
         ("align curve.csv curve.csv -o out", "as in NAME="),
-        ("align curve.csv -o out --triplets triplets.csv", "triplets.csv, line 2: no row has the ID"),
+        (
+            "align curve.csv -o out --triplets triplets.csv",
+            "triplets.csv, line 2: no row has the ID",
+        ),
         (f"{ALIGN} --triplets roll.csv", "needs a header"),
         (f"{ALIGN} --triplets triplets.csv --metric far", "metric must be one of"),
         (f"{ALIGN} --triplets triplets.csv --save triplets.csv", "is also an input"),

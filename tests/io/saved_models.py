@@ -23,7 +23,9 @@ def fitted(name):
     model = getattr(mp, name)()
     if hasattr(model, "fit_domains"):
         source = pd.DataFrame(ROWS, columns=list("abcd"))
-        return model.fit_domains(source, np.array(["x", "é", "007"], object)[STEPS % 3], 2 * ROWS + 3)
+        return model.fit_domains(
+            source, np.array(["x", "é", "007"], object)[STEPS % 3], 2 * ROWS + 3
+        )
     sets = {"one": ROWS, 2: ROWS[:, :3] ** 2}
     if name == "SDMA":
         return model.fit(sets, triplets=make_triplets([ROWS[:, :2]] * 2, 400, random_state=0))
@@ -33,8 +35,13 @@ def fitted(name):
 def outputs(model):
     found = {}
     if hasattr(model, "embeddings_"):
-        found = {"embedding": np.vstack(model.embeddings_), "match": model.match("one", 2).distances}
-        return found | ({"transform": model.transform(ROWS + 0.1, "one")} if hasattr(model, "transform") else {})
+        found = {
+            "embedding": np.vstack(model.embeddings_),
+            "match": model.match("one", 2).distances,
+        }
+        return found | (
+            {"transform": model.transform(ROWS + 0.1, "one")} if hasattr(model, "transform") else {}
+        )
     for method in ("decision_function", "predict_proba", "transform"):
         if hasattr(model, method):
             found[method] = dense(getattr(model, method)(ROWS, sample_domain=-(STEPS % 2)))

@@ -17,7 +17,9 @@ def test_npy_is_mapped_and_takes_a_label_file(tmp_path):
     np.save(tmp_path / "X.npy", X.astype(np.float32))
     np.save(tmp_path / "y.npy", np.array(LABELS, float))
     (tmp_path / "y.txt").write_text("\n".join(LABELS))
-    (tmp_path / "y.csv").write_text("id,class\n" + "".join(f"r{i},{c}\n" for i, c in enumerate(LABELS)))
+    (tmp_path / "y.csv").write_text(
+        "id,class\n" + "".join(f"r{i},{c}\n" for i, c in enumerate(LABELS))
+    )
     for name in ("y.npy", "y.txt", "y.csv"):
         table = read(tmp_path / "X.npy", labels=tmp_path / name)
         assert table.labels.tolist() == LABELS
@@ -41,7 +43,16 @@ def test_npz(tmp_path):
 
 def test_mat_files_are_resolved_by_the_labels_or_ask(tmp_path):
     words = np.array(list("abbac"), object)
-    savemat(tmp_path / "t.mat", {"A": X.T, "B": np.ones((3, 7)), "ya": np.array(LABELS, float), "words": words, "yb": np.ones(7)})
+    savemat(
+        tmp_path / "t.mat",
+        {
+            "A": X.T,
+            "B": np.ones((3, 7)),
+            "ya": np.array(LABELS, float),
+            "words": words,
+            "yb": np.ones(7),
+        },
+    )
     table = read(tmp_path / "t.mat", label="ya")
     assert (table.X.tolist(), table.labels.tolist()) == (X.tolist(), LABELS)
     assert read(tmp_path / "t.mat", label="words").labels.tolist() == list("abbac")
@@ -65,7 +76,9 @@ def test_svmlight_files_agree_on_their_columns(tmp_path):
 
 def test_h5ad(tmp_path):
     cells = pd.DataFrame({"type": pd.Categorical(["T", None, "B", "B", "T"])}, index=list("abcde"))
-    data = AnnData(sp.csr_matrix(X), cells, pd.DataFrame(index=list("pqr")), obsm={"X_pca": X[:, :2]})
+    data = AnnData(
+        sp.csr_matrix(X), cells, pd.DataFrame(index=list("pqr")), obsm={"X_pca": X[:, :2]}
+    )
     data.write_h5ad(tmp_path / "t.h5ad")
     data[:, ::-1].copy().write_h5ad(tmp_path / "turned.h5ad")
     table = read(tmp_path / "t.h5ad", label="type")
@@ -79,7 +92,9 @@ def test_a_folder_of_mixed_pictures(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
     ramp = np.uint8(np.linspace(0, 255, 64)[:, None] * np.ones(96))
     Image.fromarray(ramp).save(tmp_path / "cat/grey.png")
-    Image.fromarray(ramp).convert("RGBA").resize((300, 200)).save(tmp_path / "cat/large.webp", lossless=True)
+    Image.fromarray(ramp).convert("RGBA").resize((300, 200)).save(
+        tmp_path / "cat/large.webp", lossless=True
+    )
     Image.fromarray(ramp.astype(np.uint16) * 257).save(tmp_path / "cat/deep.tif")
     exif = Image.Exif()
     exif[0x0112] = 6
@@ -91,7 +106,11 @@ def test_a_folder_of_mixed_pictures(tmp_path, monkeypatch):
     assert grey.ids.tolist() == ["cat/deep.tif", "cat/grey.png", "cat/large.webp", "dog/turned.JPG"]
     assert grey.labels.tolist() == ["cat", "cat", "cat", "dog"]
     assert_allclose(grey.X, np.tile(grey.X[1], (4, 1)), atol=0.02)
-    assert [note.split()[0] for note in grey.ignored] == [".DS_Store", "dog/cut.png", "dog/notes.txt"]
+    assert [note.split()[0] for note in grey.ignored] == [
+        ".DS_Store",
+        "dog/cut.png",
+        "dog/notes.txt",
+    ]
 
     Image.new("RGB", (9, 9), "red").save(tmp_path / "dog/red.png")
     assert (read(tmp_path).X.shape, read(tmp_path, like=grey).X.shape) == ((5, 3072), (5, 1024))

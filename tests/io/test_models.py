@@ -67,7 +67,9 @@ def test_bad_files_are_refused_and_run_nothing(tmp_path):
         with zipfile.ZipFile(original) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
             document = json.dumps(json.loads(old.read("model.json")) | fields)
             for name in old.namelist():
-                new.writestr(name, ({"model.json": document} | (entries or {})).get(name) or old.read(name))
+                new.writestr(
+                    name, ({"model.json": document} | (entries or {})).get(name) or old.read(name)
+                )
         return out.getvalue()
 
     np.save(trap := io.BytesIO(), np.array([Trap()], object))

@@ -50,7 +50,10 @@ def assert_clean(table):
         CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace("\n", ",\n"),
         "\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
-        "\n".join(",".join(f'"{c.replace(".", ",")}"' for c in line.split(",")) for line in CLEAN.splitlines()),
+        "\n".join(
+            ",".join(f'"{c.replace(".", ",")}"' for c in line.split(","))
+            for line in CLEAN.splitlines()
+        ),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
@@ -85,7 +88,9 @@ def test_headers_of_numbers(saved):
 
 
 def test_indices_ids_and_text_are_never_features(saved, tmp_path):
-    frame = pd.DataFrame({"plate_id": [4, 4, 5], "a": [0.5, 1, 2], "note": list("xxy"), "on": [True, False, True]})
+    frame = pd.DataFrame(
+        {"plate_id": [4, 4, 5], "a": [0.5, 1, 2], "note": list("xxy"), "on": [True, False, True]}
+    )
     frame.index += 10
     frame.to_csv(tmp_path / "pandas.csv")
     table = read(tmp_path / "pandas.csv")
@@ -146,7 +151,9 @@ def test_other_containers(saved, tmp_path):
     frame = pl.read_csv(CLEAN.encode(), schema_overrides={"id": pl.String})
     frame.write_parquet(tmp_path / "t.parquet")
     assert_clean(read(tmp_path / "t.parquet", label="kind"))
-    frame.select("id", "kind", embedding=pl.concat_list("width", "mass")).write_parquet(tmp_path / "lists.parquet")
+    frame.select("id", "kind", embedding=pl.concat_list("width", "mass")).write_parquet(
+        tmp_path / "lists.parquet"
+    )
     assert_clean(read(tmp_path / "lists.parquet", label="kind"))
 
     book = openpyxl.Workbook()
@@ -191,7 +198,9 @@ def test_expansion_is_limited(saved, monkeypatch, tmp_path):
             read(tmp_path / name)
 
 
-@pytest.mark.parametrize("suffix", ["gz", "xlsx", "parquet", "npy", "npz", "mat", "svm", "h5ad", "doc"])
+@pytest.mark.parametrize(
+    "suffix", ["gz", "xlsx", "parquet", "npy", "npz", "mat", "svm", "h5ad", "doc"]
+)
 def test_a_damaged_file_is_named(suffix, saved):
     with pytest.raises(ValueError, match=f"junk.{suffix}"):
         read(saved(b"junk " * 100, f"junk.{suffix}"))

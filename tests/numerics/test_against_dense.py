@@ -28,7 +28,9 @@ def sparse(rng):
 
 
 def test_centred_sparse_rows_act_like_dense_ones(sparse, rng):
-    X = rows.stack_rows([rows.unit_rows(rows.centre(sparse)), sparse, rows.centre(sparse, np.ones(9))])
+    X = rows.stack_rows(
+        [rows.unit_rows(rows.centre(sparse)), sparse, rows.centre(sparse, np.ones(9))]
+    )
     plain = sparse.toarray()
     centred = plain - plain.mean(axis=0)
     D = np.vstack([centred / np.linalg.norm(centred, axis=1, keepdims=True), plain, plain - 1])
@@ -60,7 +62,12 @@ def test_nearest(shape, rng):
 
 @pytest.mark.parametrize(
     ("metric", "name", "power"),
-    [("cosine",) * 2 + (1,), ("correlation",) * 2 + (1,), ("standardized", "seuclidean", 2), ("manhattan", "cityblock", 2)],
+    [
+        ("cosine",) * 2 + (1,),
+        ("correlation",) * 2 + (1,),
+        ("standardized", "seuclidean", 2),
+        ("manhattan", "cityblock", 2),
+    ],
 )
 def test_spaces_are_proportional_to_scipys_distances(metric, name, power, sparse):
     expected = cdist(sparse.toarray(), sparse.toarray(), name) ** power
@@ -78,7 +85,9 @@ def test_a_graph_in_pieces_is_joined(rng):
 
 @pytest.mark.parametrize("shape", [(30, 200), (200, 30), (1200, 1300)])
 def test_leading_subspace(shape, rng):
-    X = rng.normal(size=(shape[0], 4)) @ rng.normal(size=(4, shape[1])) + 0.01 * rng.normal(size=shape)
+    X = rng.normal(size=(shape[0], 4)) @ rng.normal(size=(4, shape[1])) + 0.01 * rng.normal(
+        size=shape
+    )
     assert subspace_angles(leading_subspace(X, 4), np.linalg.svd(X)[2][:4].T).max() < 1e-8
     padded = leading_subspace(X[:2], 4)
     assert_allclose(padded.T @ padded, np.eye(4), atol=1e-12)
@@ -86,8 +95,8 @@ def test_leading_subspace(shape, rng):
 
 def test_kernels(rng):
     X = rng.normal(size=(300, 3))
-    kernel = gaussian(X, X, 0.7)
-    assert_allclose(kernel, np.exp(-0.35 * cdist(X, X, "sqeuclidean")))
+    kernel = gaussian(X, X)
+    assert_allclose(kernel, np.exp(-0.5 * cdist(X, X, "sqeuclidean")))
     W = whitener(kernel, 0.1)
     assert_allclose(W @ W.T, np.linalg.inv(kernel + 0.1 * np.eye(300)), atol=1e-10)
     discrepancy, noise = mean_discrepancy(kernel, np.full(150, 1 / 150))
@@ -96,10 +105,14 @@ def test_kernels(rng):
 
 def test_procrustes_finds_a_planted_rotation(rng):
     centres = rng.normal(size=(12, 6))
-    moving, fixed = (rows.unit_rows(centres[np.arange(600) % 12] + 0.1 * rng.normal(size=(600, 6))) for _ in "ab")
+    moving, fixed = (
+        rows.unit_rows(centres[np.arange(600) % 12] + 0.1 * rng.normal(size=(600, 6))) for _ in "ab"
+    )
     turn = np.eye(6)
     turn[:2, :2] = [[np.cos(0.5), np.sin(0.5)], [-np.sin(0.5), np.cos(0.5)]]
-    assert_allclose(matching_rotation(moving, np.ones(600), fixed @ turn, 0.0, rng), turn, atol=0.05)
+    assert_allclose(
+        matching_rotation(moving, np.ones(600), fixed @ turn, 0.0, rng), turn, atol=0.05
+    )
 
 
 def test_the_ordinal_loss_and_its_gradient(rng):

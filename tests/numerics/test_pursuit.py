@@ -7,7 +7,9 @@ from sklearn.preprocessing import normalize
 from maniport.numerics.pursuit import encode
 
 
-@pytest.mark.parametrize(("n_atoms", "n_features", "n_nonzero"), [(1, 3, 1), (40, 16, 6), (129, 50, 20), (8, 30, 8)])
+@pytest.mark.parametrize(
+    ("n_atoms", "n_features", "n_nonzero"), [(1, 3, 1), (40, 16, 6), (129, 50, 20), (8, 30, 8)]
+)
 def test_it_matches_scikit_learn(n_atoms, n_features, n_nonzero, rng):
     atoms, X = normalize(rng.normal(size=(n_atoms, n_features))), rng.normal(size=(50, n_features))
     codes = encode(X, atoms, n_nonzero)
@@ -26,7 +28,9 @@ def test_it_stops_at_an_exact_fit(size, rng):
 
 def test_dependent_atoms_are_safe(rng):
     basis = rng.normal(size=(4, 12))
-    atoms = normalize(np.vstack([basis, basis, basis + 1e-9 * rng.normal(size=(4, 12)), basis.sum(axis=0)]))
+    atoms = normalize(
+        np.vstack([basis, basis, basis + 1e-9 * rng.normal(size=(4, 12)), basis.sum(axis=0)])
+    )
     X = rng.normal(size=(200, 12))
     codes = encode(X, atoms, 10)
     assert np.diff(codes.indptr).max() == 4

@@ -1,22 +1,25 @@
 """The default classifier."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
 
+from maniport._arrays import namespace
 from maniport._checks import generator
-from maniport._chunks import serial_blas, stack_chunks
+from maniport._chunks import serial_blas
+from maniport._progress import announce
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import ROUTED, DomainClassifier, DomainTransformer
 from maniport.adapt._domains import Domains
 from maniport.adapt._features import Shared, fit_features
-from maniport.adapt._scaling import draw_sample, fit_scaling, shares
+from maniport.adapt._sampling import bounded, draw_sample
+from maniport.adapt._scaling import fit_scaling, shares
 from maniport.adapt._self_training import KernelModel, fit_models
 from maniport.adapt._survey import Survey, survey, survey_rows
 from maniport.numerics.discrepancy import domain_gap
 from maniport.numerics.kernels import gaussian
-from maniport.numerics.rows import row_width
+from maniport.numerics.rows import map_rows
 
 
 class AdaptiveClassifier(DomainClassifier, DomainTransformer):
@@ -25,6 +28,8 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
     It takes raw features, dense or sparse. It measures the shift, lays the source on the target
     as far as that calls for, trains kernel ridge on the source, and refines it on the target's own
     structure. With no shift it is an ordinary classifier. Time and memory are linear in the rows.
+
+    Dask arrays give lazy results. Arrays of PyTorch or CuPy are scored on their own device.
 
     Parameters
     ----------
@@ -54,6 +59,7 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
     (True, True)
     """
 
+    _portable = True
     __metadata_request__predict_proba: ClassVar = ROUTED
 
     def __init__(self, *, random_state: Seed = 0) -> None:
@@ -61,34 +67,43 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
 
     def _fit(self, domains: Domains) -> None:
         rng = generator(self.random_state)
+        n_target = sum(X.shape[0] for X in domains.targets.values())
+        domains = bounded(domains, rng)
         with serial_blas():
+            announce("Measuring the shift")
             sample = draw_sample(domains, rng)
             found = survey(sample, rng)
+            announce("Laying the source on the target")
             scaling = fit_scaling(sample, found.warp, found.proportions, found.strength)
             shared = fit_features(sample, scaling, found, rng)
+            announce("Training")
             plain, self._model = fit_models(domains, shared, found, rng)
             self._features = shared.map
-            self._report(domains, sample, shared, found, plain, rng)
+            self._report(domains, n_target, sample, shared, found, plain, rng)
         self.classes_ = domains.classes
         self._n_features_out = shared.map.n_features_out
 
     def predict_proba(self, X: Any, sample_domain: Any = None, allow_source: bool = True) -> Array:
         """The probability of each of ``classes_``, (n_rows, n_classes). Arguments as `predict`."""
-        return softmax(self._by_domain(self._scores, X, sample_domain), axis=1)
+        scores = self._by_domain(self._scores, X, sample_domain)
+        xp = namespace(scores)
+        odds = xp.exp(scores - xp.max(scores, axis=1, keepdims=True))
+        return odds / xp.sum(odds, axis=1, keepdims=True)
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
         return self._apply(self._model, rows, domain)
 
     def _transform(self, rows: Matrix, domain: int) -> Array:
-        return self._features.in_chunks(rows, domain)
+        return map_rows(partial(self._features, domain=domain), rows, self._n_features_out)
 
     def _apply(self, model: KernelModel, rows: Matrix, domain: int) -> Array:
-        width = row_width(rows) + len(model.centres)
-        return stack_chunks(lambda at: model(self._features(rows[at], domain)), rows.shape[0], width)
+        features = self._features
+        return map_rows(lambda chunk: model(features(chunk, domain)), rows, len(model.centres))
 
     def _report(
         self,
         domains: Domains,
+        n_target: int,
         sample: Domains,
         shared: Shared,
         found: Survey,
@@ -102,14 +117,12 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
         if not sample.targets:
             self.class_proportions_ = shares(domains.source_labels(), len(domains.classes))
             return
-        width = len(plain.centres)
-        after = stack_chunks(lambda at: self._model(target[at]), len(target), width).argmax(axis=1)
+        after = map_rows(self._model, target, len(plain.centres)).argmax(axis=1)
         self.class_proportions_ = shares(after, len(domains.classes))
         if found.strength > 0:
             # Not to adapt is to take the target's rows for the main source's.
             main = max(domains.sources, key=lambda d: domains.sources[d].shape[0])
             before = self._apply(plain, sample.target_rows(), main).argmax(axis=1)
-            n_target = sum(X.shape[0] for X in domains.targets.values())
             self.n_changed_ = round(n_target * float(np.mean(before != after)))
             kept, others = survey_rows(len(y), sample, rng), survey_rows(len(target), sample, rng)
             rows = np.concatenate([shared.sample.source_rows()[kept], target[others]])

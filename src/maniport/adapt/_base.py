@@ -15,11 +15,12 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from maniport._arrays import is_lazy, namespace, to_host
 from maniport._checks import check_rows, match_columns
 from maniport._types import Array, Matrix
 from maniport.adapt import _domains
 from maniport.adapt._domains import Domains
-from maniport.numerics.rows import stack_rows
+from maniport.numerics.rows import stack_rows, take
 
 #: The id that new rows get unless they are given one. Like any unknown id, it means all targets.
 POOLED = -(2**62)
@@ -37,6 +38,8 @@ class DomainEstimator(BaseEstimator):
     #: Whether labels must be "classes", are "optional" (used if they are classes), or "unused".
     _labels: ClassVar[str] = "unused"
     _adapts: ClassVar[bool] = True
+    #: Whether arrays of Dask and of other libraries may stay where they are.
+    _portable: ClassVar[bool] = False
     __metadata_request__fit: ClassVar = {"sample_domain": True}
 
     def fit(self, X: Any, y: Any = None, sample_domain: Any = None) -> Self:
@@ -67,7 +70,7 @@ class DomainEstimator(BaseEstimator):
         return self._fit_checked(_domains.from_separate(X_source, y_source, X_target, self._labels))
 
     def _fit_checked(self, domains: Domains) -> Self:
-        self._fit(domains)
+        self._fit(domains if self._portable else domains.fetched())
         self.n_features_in_ = domains.n_features
         self._source_ids = list(domains.sources)
         vars(self).pop("feature_names_in_", None)
@@ -88,7 +91,9 @@ class DomainEstimator(BaseEstimator):
     def _new_rows(self, X: Any) -> Matrix:
         check_is_fitted(self, "n_features_in_")
         names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        rows = check_rows("X", match_columns("X", X, names))
+        rows = check_rows(
+            "X", match_columns("X", X, names), lazy=self._portable, device=self._portable
+        )
         if rows.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
@@ -106,11 +111,11 @@ class DomainEstimator(BaseEstimator):
             raise ValueError(
                 f"sample_domain names the source {unknown[0]}, but fit saw only {self._source_ids}."
             )
-        results = [function(rows[where], domain) for domain, where in parts.items()]
+        results = [function(take(rows, where), domain) for domain, where in parts.items()]
         if len(results) == 1:
             return results[0]
         order = np.concatenate([np.arange(rows.shape[0])[where] for where in parts.values()])
-        return stack_rows(results)[np.argsort(order)]
+        return take(stack_rows(results), np.argsort(order))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -168,8 +173,11 @@ class DomainClassifier(ClassifierMixin, DomainEstimator):
         allow_source : bool
             Accepted for skada's pipelines. Source rows are always allowed.
         """
-        best = self._by_domain(self._scores, X, sample_domain).argmax(axis=1)
-        return self.classes_[best]
+        scores = self._by_domain(self._scores, X, sample_domain)
+        best = namespace(scores).argmax(scores, axis=1)
+        if is_lazy(best):
+            return best.map_blocks(self.classes_.take, meta=self.classes_[:0])
+        return self.classes_[to_host(best)]
 
     def decision_function(
         self, X: Any, sample_domain: Any = None, allow_source: bool = True
@@ -187,7 +195,9 @@ class DomainClassifier(ClassifierMixin, DomainEstimator):
         allow_source: bool = True,
     ) -> float:
         """The share of rows that `predict` gets right."""
-        return accuracy_score(y, self.predict(X, sample_domain), sample_weight=sample_weight)
+        return accuracy_score(
+            to_host(y), to_host(self.predict(X, sample_domain)), sample_weight=sample_weight
+        )
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
         raise NotImplementedError

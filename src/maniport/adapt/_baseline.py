@@ -8,7 +8,8 @@ from maniport._checks import generator
 from maniport._types import Array, Matrix
 from maniport.adapt._base import DomainClassifier, DomainTransformer
 from maniport.adapt._domains import Domains
-from maniport.adapt._scaling import draw_sample, fit_scaling
+from maniport.adapt._sampling import draw_sample
+from maniport.adapt._scaling import fit_scaling
 from maniport.adapt._survey import survey
 
 

@@ -134,7 +134,9 @@ class DictionaryInterpolation(DomainTransformer):
         check_number("tol", self.tol, 0, integer=False)
         rng = generator(self.random_state)
         with serial_blas():
-            source, target = (_dense_sample(X, rng) for X in (domains.source_rows(), domains.target_rows()))
+            source, target = (
+                _dense_sample(X, rng) for X in (domains.source_rows(), domains.target_rows())
+            )
             atoms, n_nonzero = _learn(source, self.n_atoms, self.n_nonzero, rng)
             check_number("n_components", self.n_components, 1, len(atoms), also=(None,))
             path = interpolate(atoms, target, n_nonzero, self.damping, self.max_steps, self.tol)

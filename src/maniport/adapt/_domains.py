@@ -1,15 +1,16 @@
 """The one form that both ways of giving domains lead to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
+from maniport._arrays import is_lazy, to_host
 from maniport._checks import check_rows, column_names, is_missing, match_columns
 from maniport._types import Array, Matrix
-from maniport.numerics.rows import stack_rows
+from maniport.numerics.rows import fetch, stack_rows
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,23 @@ class Domains:
     def n_features(self) -> int:
         return next(iter(self.sources.values())).shape[1]
 
+    def fetched(self, chosen: dict[int, Array] | None = None) -> "Domains":
+        """These domains in memory, each cut to its `chosen` rows if it has any."""
+        rows, labels = {}, dict(self.labels)
+        for d, X in (self.sources | self.targets).items():
+            name = "the source" if d >= 0 else "the target"
+            if chosen and d in chosen:
+                rows[d] = fetch(name, X, chosen[d])
+                labels |= {d: labels[d][chosen[d]]} if d >= 0 else {}
+            else:
+                rows[d] = check_rows(name, X) if is_lazy(X) else X
+        return replace(self.with_rows(rows), labels=labels)
+
+    def with_rows(self, rows: dict[int, Matrix]) -> "Domains":
+        """The same domains and labels, with other features."""
+        sources, targets = ({d: rows[d] for d in ids} for ids in (self.sources, self.targets))
+        return replace(self, sources=sources, targets=targets)
+
     def source_rows(self) -> Matrix:
         return stack_rows(list(self.sources.values()))
 
@@ -42,7 +60,7 @@ class Domains:
 
 def from_stacked(X: Any, y: Any, sample_domain: Any, labels: str) -> Domains:
     """Domains from skada's convention: one `X`, and a domain id for each row."""
-    rows = check_rows("X", X)
+    rows = check_rows("X", X, lazy=True)
     parts = split_by_domain(sample_domain, rows.shape[0], default=0)
     places = {domain: where for domain, where in parts.items() if domain >= 0}
     if not places:
@@ -87,11 +105,13 @@ def split_by_domain(sample_domain: Any, n_rows: int, default: int) -> dict[int, 
     """Where each domain's rows are: a slice if they are together, which spares a copy."""
     if sample_domain is None:
         return {default: slice(None)}
-    ids = np.asarray(sample_domain)
+    ids = np.asarray(to_host(sample_domain))
     if ids.shape not in ((), (n_rows,)):
         raise ValueError(f"sample_domain needs one id for each of {n_rows} rows, not {ids.shape}.")
     if ids.dtype.kind not in "iuf" or not np.all(np.isfinite(ids) & (ids == np.floor(ids))):
-        raise ValueError("sample_domain must be integers: 0 and up for sources, below 0 for targets.")
+        raise ValueError(
+            "sample_domain must be integers: 0 and up for sources, below 0 for targets."
+        )
     parts: dict[int, slice | Array] = {}
     for domain in sorted(np.unique(ids), key=abs):
         at = np.flatnonzero(np.broadcast_to(ids == domain, n_rows))
@@ -112,12 +132,13 @@ def _as_list(name: str, value: Any) -> list[tuple[str, Any]]:
 
 
 def _read(name: str, X: Any, names: list[str] | None) -> Matrix:
-    return check_rows(name, match_columns(name, X, names))
+    return check_rows(name, match_columns(name, X, names), lazy=True)
 
 
 def _label_column(name: str, y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError(f"This estimator requires y to be passed, but the target {name} is None.")
+    y = to_host(y)
     # NumPy would turn the NaN in ["cat", nan] into the label "nan".
     mixed = isinstance(y, list | tuple) and len(set(map(type, y))) > 1
     column = y if hasattr(y, "toarray") else np.asarray(y, dtype=object if mixed else None)
@@ -131,7 +152,10 @@ def _label_column(name: str, y: Any, n_rows: int) -> Array:
 def refuse_table_as_labels(name: str, y: Any) -> None:
     """Catch ``fit(X_source, X_target)``."""
     listed = isinstance(y, list) and y and isinstance(y[0], list)
-    if len(shape := (len(y), len(y[0])) if listed else getattr(y, "shape", ())) == 2 and shape[1] > 1:
+    if (
+        len(shape := (len(y), len(y[0])) if listed else getattr(y, "shape", ())) == 2
+        and shape[1] > 1
+    ):
         raise ValueError(
             f"{name} should be a 1d array of labels, but has shape {shape}. If these are the "
             "target's rows, call fit_domains(X_source, y_source, X_target)."

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maniport._chunks import map_threads, stack_chunks
+from maniport._arrays import beside, namespace
+from maniport._chunks import map_threads
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.adapt._scaling import Scaling, shares
@@ -14,7 +15,6 @@ from maniport.numerics.neighbors import nearest
 from maniport.numerics.procrustes import matching_rotation
 from maniport.numerics.rows import (
     reciprocal,
-    row_width,
     sample_indices,
     squared_norms,
     stack_rows,
@@ -60,19 +60,18 @@ class FeatureMap:
     def __call__(self, X: Matrix, domain: int) -> Array:
         return self.finish(_reduce(self.scaling(X, domain), self.axes), domain)
 
-    def in_chunks(self, X: Matrix, domain: int) -> Array:
-        """The same, on every core and in bounded memory."""
-        return stack_chunks(lambda rows: self(X[rows], domain), X.shape[0], row_width(X) + _N_AXES)
-
     def finish(self, reduced: Array, domain: int) -> Array:
         """Rotate reduced rows, and append their projections along the geodesic."""
+        xp = namespace(reduced)
         if (rotation := self.rotations.get(domain)) is not None:
             k = len(rotation)
-            reduced = np.hstack([reduced[:, :k] @ rotation.astype(reduced.dtype), reduced[:, k:]])
+            reduced = xp.concat(
+                [reduced[:, :k] @ beside(reduced, rotation), reduced[:, k:]], axis=1
+            )
         if not self.flow.size:
             return reduced * self.unit
         along = _reduce(reduced, self.flow) * (self.unit * _FLOW_SHARE**0.5)
-        return np.hstack([reduced * (self.unit * (1 - _FLOW_SHARE) ** 0.5), along])
+        return xp.concat([reduced * (self.unit * (1 - _FLOW_SHARE) ** 0.5), along], axis=1)
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def fit_features(
     axes = axes * (energies / energies[0] + 0.01) ** (-_WHITENING * found.strength / 2)
     reduced = map_threads(lambda X: _reduce(X, axes).astype(np.float32), list(parts.values()))
     rows = dict(zip(parts, reduced, strict=True))
-    sample = _with_rows(sample, rows)
+    sample = sample.with_rows(rows)
 
     homophily = _homophily(sample, rng)
     features = FeatureMap(scaling, axes, {}, np.empty((axes.shape[1], 0)), 1.0)
@@ -112,18 +111,13 @@ def fit_features(
     energy = np.concatenate([squared_norms(X) for X in reduced]).mean()
     features = replace(features, unit=float(np.sqrt(found.sharpness / max(energy, 1e-12))))
     finished = {d: features.finish(X, d) for d, X in rows.items()}
-    return Shared(features, _with_rows(sample, finished), homophily)
-
-
-def _with_rows(sample: Domains, rows: dict[int, Array]) -> Domains:
-    sources, targets = ({d: rows[d] for d in ids} for ids in (sample.sources, sample.targets))
-    return replace(sample, sources=sources, targets=targets)
+    return Shared(features, sample.with_rows(finished), homophily)
 
 
 def _reduce(X: Matrix, axes: Array) -> Array:
     """Project rows on `axes`, and give each its former length back."""
-    projected = X @ axes.astype(X.dtype, copy=False)
-    projected *= np.sqrt(squared_norms(X) * reciprocal(squared_norms(projected)))[:, None]
+    projected = X @ beside(X, axes)
+    projected *= (squared_norms(X) * reciprocal(squared_norms(projected)))[:, None] ** 0.5
     return projected
 
 

@@ -1,18 +1,18 @@
 """Bring every domain's features to the target's location and scale."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
+from maniport._arrays import beside, namespace
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
-from maniport.numerics.moments import moments, tame_rows
+from maniport.numerics.moments import moments
 from maniport.numerics.rows import (
     centre,
     dense,
     reciprocal,
-    sample_indices,
     scale_rows,
     squared_norms,
     unit_rows,
@@ -27,7 +27,6 @@ _SOFTENING = 4.0
 #: Added to both variances in a ratio, as a share of their mean, to keep the ratio moderate.
 _VARIANCE_FLOOR = 0.2
 _LARGEST = 1e15
-_SAMPLE_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,8 @@ class Scaling:
 
     def of(self, domains: Domains) -> Domains:
         """All the rows of `domains`, scaled."""
-        sources = {d: self(X, d) for d, X in domains.sources.items()}
-        targets = {d: self(X, d) for d, X in domains.targets.items()}
-        return replace(domains, sources=sources, targets=targets)
+        parts = domains.sources | domains.targets
+        return domains.with_rows({d: self(X, d) for d, X in parts.items()})
 
 
 def warped(X: Matrix, warp: str) -> Matrix:
@@ -55,8 +53,8 @@ def warped(X: Matrix, warp: str) -> Matrix:
     if warp == "none":
         return X
     values = X.data if sp.issparse(X) else X
-    roots = np.abs(values)
-    np.copysign(np.sqrt(roots, out=roots), values, out=roots)
+    xp = namespace(values)
+    roots = xp.copysign(xp.sqrt(xp.abs(values)), values)
     rows = sp.csr_array((roots, X.indices, X.indptr), X.shape) if sp.issparse(X) else roots
     return unit_rows(rows) if warp == "shares" else rows
 
@@ -69,15 +67,15 @@ def standardise(X: Matrix, mean: Array, gain: Array) -> Matrix:
             scaled = sp.csr_array((values, X.indices, X.indptr), X.shape)
             Z = centre(scaled, mean * gain)
         else:
-            Z = X - mean.astype(X.dtype)
-            Z *= gain.astype(X.dtype)
-            np.clip(Z, -_LARGEST, _LARGEST, out=Z)
+            Z = X - beside(X, mean)
+            Z *= beside(X, gain)
+            Z = namespace(X).clip(Z, -_LARGEST, _LARGEST)
     return Z
 
 
 def softening(squared_lengths: Array) -> Array:
     """What standardised rows are multiplied by."""
-    return 1 / np.sqrt(squared_lengths + _SOFTENING)
+    return 1 / (squared_lengths + _SOFTENING) ** 0.5
 
 
 def feature_gains(*domain_moments: Array) -> Array:
@@ -86,25 +84,6 @@ def feature_gains(*domain_moments: Array) -> Array:
     gain = np.sqrt(reciprocal(variance))
     gain *= reciprocal(fourth * gain**2 * gain**2) ** (_SPIKINESS / 2)
     return gain * np.sqrt(np.count_nonzero(gain) / max(variance @ gain**2, 1e-300))
-
-
-def draw_sample(domains: Domains, rng: np.random.Generator) -> Domains:
-    """A few thousand source rows and as many target rows, without outliers, to learn from.
-
-    Domains share the limit equally, and every class of a source keeps at least one row.
-    """
-    sources, targets, labels = {}, {}, {}
-    for d, X in (domains.sources | domains.targets).items():
-        share = _SAMPLE_ROWS // min(len(domains.sources if d >= 0 else domains.targets), 20)
-        rows = sample_indices(X.shape[0], share, rng)
-        rows = rows[tame_rows(X[rows])]
-        if d < 0:
-            targets[d] = X[rows]
-            continue
-        classes, firsts = np.unique(domains.labels[d], return_index=True)
-        rows = np.union1d(rows, firsts[~np.isin(classes, domains.labels[d][rows])])
-        sources[d], labels[d] = X[rows], domains.labels[d][rows]
-    return replace(domains, sources=sources, targets=targets, labels=labels)
 
 
 def fit_scaling(
@@ -116,11 +95,7 @@ def fit_scaling(
     shrunk by its sampling noise, after James and Stein, and by `strength`.
     """
     rows = {d: warped(X, warp) for d, X in (sample.sources | sample.targets).items()}
-    sample = replace(
-        sample,
-        sources={d: rows[d] for d in sample.sources},
-        targets={d: rows[d] for d in sample.targets},
-    )
+    sample = sample.with_rows(rows)
     own = {d: moments(X) for d, X in rows.items()}
     sizes = {d: X.shape[0] for d, X in rows.items()}
     n_classes = len(sample.classes)

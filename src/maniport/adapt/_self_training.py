@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from maniport._arrays import beside
 from maniport._chunks import map_threads, stack_chunks
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
@@ -17,8 +18,6 @@ from maniport.numerics.neighbors import nearest
 from maniport.numerics.rows import sample_indices
 
 _N_CENTRES = 800
-#: Beyond this many source rows, more of them do not improve a model with so few centres.
-_MOST_SOURCE_ROWS = 100_000
 #: The ridge for 500 source rows. It grows with the square root of their number.
 _RIDGE = 0.3
 _ROUNDS = 8
@@ -47,9 +46,8 @@ class KernelModel:
     intercept: Array
 
     def __call__(self, features: Array) -> Array:
-        kind = features.dtype
-        kernel = gaussian(features, self.centres.astype(kind, copy=False))
-        return kernel @ self.coefficients.astype(kind, copy=False) + self.intercept.astype(kind)
+        kernel = gaussian(features, beside(features, self.centres))
+        return kernel @ beside(features, self.coefficients) + beside(features, self.intercept)
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def fit_models(
     sample = shared.sample
     prior = shares(domains.source_labels(), len(domains.classes)).astype(np.float32)
     basis = _choose_basis(sample, rng)
-    gram, moment, n_source = _source_equations(domains, shared, basis, prior, rng)
+    gram, moment, n_source = _source_equations(domains, shared, basis, prior)
     ridge = _RIDGE * (n_source / 500) ** 0.5
     solver = whitener(gram, ridge)
     weights = solver @ (solver.T @ moment)
@@ -115,27 +113,20 @@ def _choose_basis(sample: Domains, rng: np.random.Generator) -> _Basis:
 
 
 def _source_equations(
-    domains: Domains, shared: Shared, basis: _Basis, prior: Array, rng: np.random.Generator
+    domains: Domains, shared: Shared, basis: _Basis, prior: Array
 ) -> tuple[Array, Array, int]:
     """The normal equations of ridge regression on the labels, and the number of rows in them."""
-    parts = []
-    for d, X in domains.sources.items():
-        y, known = shared.sample.labels[d], shared.sample.sources[d]
-        if len(y) == X.shape[0]:
-            parts += [(d, known, y, rows) for rows in np.array_split(np.arange(len(y)), 2)]
-            continue
-        rows = _stratified(domains.labels[d], _MOST_SOURCE_ROWS // len(domains.sources), rng)
-        parts += [(d, X, domains.labels[d], half) for half in np.array_split(rows, 2)]
-    sizes = {d: sum(len(part[3]) for part in parts if part[0] == d) for d in domains.sources}
+    sizes = {d: len(y) for d, y in domains.labels.items()}
+    halves = [(d, rows) for d in sizes for rows in np.array_split(np.arange(sizes[d]), 2)]
     # The ridge grows with the source, and must not smother a rare class.
     emphasis = np.sqrt(np.clip(0.005 / prior, 1, max(1, sum(sizes.values()) / 500)))[:, None]
 
-    def add_up(part: tuple[int, Matrix, Array, Array]) -> Array:
-        d, X, y, rows = part
+    def add_up(half: tuple[int, Array]) -> Array:
+        d, rows = half
+        X, y, mapped = domains.sources[d], domains.labels[d], shared.sample.sources[d]
         total = np.zeros((len(basis.centres), len(basis.centres) + len(prior)))
         for chunk in np.array_split(rows, 1 + len(rows) // 2048):
-            known = X is shared.sample.sources[d]
-            features = basis(X[chunk] if known else shared.map(X[chunk], d))
+            features = basis(mapped[chunk] if len(mapped) == len(y) else shared.map(X[chunk], d))
             wanted = (y[chunk, None] == np.arange(len(prior))) - prior
             features *= emphasis[y[chunk]]
             wanted *= emphasis[y[chunk]]
@@ -144,16 +135,8 @@ def _source_equations(
         # A small source, such as a few labelled target rows, is not to be drowned.
         return total * min(10, (max(sizes.values()) / sizes[d]) ** 0.5)
 
-    total = np.sum(map_threads(add_up, parts), axis=0).astype(np.float32)
+    total = np.sum(map_threads(add_up, halves), axis=0).astype(np.float32)
     return total[:, : len(total)], total[:, len(total) :], sum(sizes.values())
-
-
-def _stratified(y: Array, limit: int, rng: np.random.Generator) -> Array:
-    """A sample of about `limit` rows in which rare classes are kept whole."""
-    if len(y) <= limit:
-        return np.arange(len(y))
-    chance = np.maximum(limit / len(y), 20 / np.bincount(y)[y])
-    return np.flatnonzero(rng.random(len(y)) < chance)
 
 
 def _source_temperature(
@@ -189,7 +172,10 @@ def _self_train(
     def soften(scores: Array, softness: float) -> Array:
         parts = zip(targets, graphs, np.split(scores, ends), strict=True)
         return np.concatenate(
-            [_balance(diffuse(g, part, reach), found.proportions[d], softness) for d, g, part in parts]
+            [
+                _balance(diffuse(g, part, reach), found.proportions[d], softness)
+                for d, g, part in parts
+            ]
         )
 
     leverage = np.minimum(np.vecdot(hat, hat), 0.99)[:, None]

@@ -75,7 +75,9 @@ def survey(sample: Domains, rng: np.random.Generator) -> Survey:
     rows = rng.permutation(survey_rows(len(labels), sample, rng))
     source, prior = sample.source_rows()[rows], shares(labels, len(sample.classes))
     found = [
-        _compare(source, labels[rows], prior, X[rng.permutation(survey_rows(X.shape[0], sample, rng))], d)
+        _compare(
+            source, labels[rows], prior, X[rng.permutation(survey_rows(X.shape[0], sample, rng))], d
+        )
         for d, X in (sample.targets or {0: source}).items()
     ]
     worst = max(found, key=lambda one: one.strength)
@@ -121,7 +123,14 @@ def _are_magnitudes(*parts: Matrix) -> bool:
     return bool(np.abs(signs.sum(axis=0)).sum() >= 0.95 * abs(signs).sum())
 
 
-def _try(source: Matrix, y: Array, n_classes: int, target: Matrix, warp: str, sharpnesses: Iterable[float]) -> list[_Trial]:
+def _try(
+    source: Matrix,
+    y: Array,
+    n_classes: int,
+    target: Matrix,
+    warp: str,
+    sharpnesses: Iterable[float],
+) -> list[_Trial]:
     """Score the source by leave-one-out, and the target as if it had not shifted."""
     source, target = warped(source, warp), warped(target, warp)
     own = moments(source)

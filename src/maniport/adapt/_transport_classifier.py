@@ -11,7 +11,8 @@ from maniport._chunks import serial_blas
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier
 from maniport.adapt._domains import Domains
-from maniport.adapt._scaling import draw_sample, fit_scaling
+from maniport.adapt._sampling import draw_sample
+from maniport.adapt._scaling import fit_scaling
 from maniport.adapt._survey import survey
 from maniport.adapt._transport_encoder import PathSettings, nearest_groups
 from maniport.numerics.rows import scale_rows, squared_norms

@@ -57,7 +57,9 @@ def align_anndata(
         datasets[name] = adata.X if key == "X" else adata.obsm[key]
 
     layout = Layout(list(named), np.cumsum([0] + [adata.n_obs for adata in named.values()]))
-    all_pairs = np.concatenate([read_pairs(layout, pairs), read_pairs(layout, _namesakes(named) if pair_by_name else None)])
+    all_pairs = np.concatenate(
+        [read_pairs(layout, pairs), read_pairs(layout, _namesakes(named) if pair_by_name else None)]
+    )
     labels = {name: a.obs[label_key] for name, a in named.items() if label_key in a.obs}
     if label_key is not None and not labels:
         raise ValueError(f"No object has the column .obs[{label_key!r}].")

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from maniport._arrays import to_host
 from maniport._checks import check_number, is_missing
 from maniport._types import Array, Matrix
 from maniport.align._inputs import Layout, read_triplets
@@ -39,9 +40,9 @@ class Aligner(BaseEstimator):
     embeddings_: list[Array]
     metric: Any
 
-    def _keep(self, layout: Layout, stacked: Array) -> None:
+    def _keep(self, layout: Layout, embeddings: list[Array]) -> None:
         self._layout = layout
-        self.embeddings_ = layout.split(stacked)
+        self.embeddings_ = embeddings
         self.dataset_names_ = list(layout.names)
 
     def _metrics(self, layout: Layout) -> list[str]:
@@ -71,7 +72,7 @@ class Aligner(BaseEstimator):
         n_neighbors : int, default=1
         """
         rows, others = self._embedding(source), self._embedding(target)
-        same = rows is others
+        same = self._layout.index(source) == self._layout.index(target)
         check_number("n_neighbors", n_neighbors, 1, len(others) - same)
         indices = nearest(rows, others, n_neighbors, skip_self=same)[1]
         distances = np.linalg.norm(rows[:, None] - others[indices], axis=2)
@@ -120,13 +121,17 @@ class Aligner(BaseEstimator):
 
     def _embedding(self, dataset: Hashable) -> Array:
         check_is_fitted(self, "embeddings_")
-        return self.embeddings_[self._layout.index(dataset)]
+        return to_host(self.embeddings_[self._layout.index(dataset)])
 
 
 def _read_values(given: Any, n_rows: int) -> tuple[Array, Matrix, bool]:
     """The rows whose values are known, those values, and whether they are labels."""
     as_objects = isinstance(given, list | tuple) or _has_label_dtype(given)
-    values = sp.csr_array(given) if sp.issparse(given) else np.asarray(given, object if as_objects else None)
+    values = (
+        sp.csr_array(given)
+        if sp.issparse(given)
+        else np.asarray(given, object if as_objects else None)
+    )
     if values.ndim not in (1, 2) or values.shape[0] != n_rows:
         raise ValueError(f"values must have {n_rows} rows, as the source has, not {values.shape}.")
     if values.ndim == 2:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from maniport._arrays import beside, exp_in_place, namespace
 from maniport._chunks import stack_chunks
 from maniport._types import Array, Matrix
 from maniport.align._regularizer import refuse_one_point
 from maniport.numerics.graphs import affinity_graph, geodesic_distances, laplacian, smoothest
 from maniport.numerics.neighbors import smallest
-from maniport.numerics.rows import row_width
+from maniport.numerics.rows import fetch, map_rows
 from maniport.numerics.spaces import Space
 from maniport.numerics.subspaces import fix_signs
 
@@ -51,19 +52,32 @@ class RowMap:
     width: float
 
     def __call__(self, X: Matrix) -> Array:
-        width = len(self.space) + row_width(X)
-        return stack_chunks(lambda at: self.from_distances(self.space.distances(X[at])), X.shape[0], width)
+        return map_rows(self._place, X, len(self.space))
 
-    def from_distances(self, squares: Array) -> Array:
-        kind = squares.dtype
+    def _place(self, X: Matrix) -> Array:
+        squares = self.space.distances(X)
+        xp = namespace(squares)
         near, indices = smallest(squares, _N_INTERPOLATED + 1)
         # Shepard's weights, fading to 0 at the next landmark: continuous, and exact on landmarks.
-        inverse = 1 / (near + kind.type(1e-6 * self.width))
-        weights = inverse[:, :-1] - inverse[:, -1:] * kind.type(0.999)
-        weights /= weights.sum(axis=1, keepdims=True)
-        local = (weights[:, None] @ self.at_landmarks.astype(kind, copy=False)[indices[:, :-1]])[:, 0]
-        pivots = _pivot_features(squares[:, : len(self.of_pivots) // 2], self.width)
-        return local + pivots @ self.of_pivots.astype(kind, copy=False)
+        inverse = 1 / xp.clip(near, min=1e-6 * self.width)
+        weights = inverse[:, :-1] - 0.999 * inverse[:, -1:]
+        weights = weights / xp.sum(weights, axis=1, keepdims=True)
+        values = xp.take(
+            beside(squares, self.at_landmarks), xp.reshape(indices[:, :-1], (-1,)), axis=0
+        )
+        local = (weights[:, None, :] @ xp.reshape(values, (*weights.shape, values.shape[1])))[
+            :, 0, :
+        ]
+        n_pivots = len(self.of_pivots) // 2
+        scaled, of_pivots = (
+            _scaled(squares[:, :n_pivots], self.width),
+            beside(squares, self.of_pivots),
+        )
+        return (
+            local
+            + scaled @ of_pivots[:n_pivots, :]
+            + exp_in_place(scaled) @ of_pivots[n_pivots:, :]
+        )
 
     def mixed(self, weights: Array, shift: Array) -> "RowMap":
         """The map to ``columns @ weights + shift``."""
@@ -98,7 +112,9 @@ class Basis:
     def suits(self, X: Matrix) -> bool:
         """Whether `X` seems to be the data set that this was made for."""
         probe = slice(None, None, 1 + len(self.rows) // 50)
-        return X.shape == self.shape and np.allclose(self.map(X[self.rows[probe]]), self.values[probe], atol=0.05)
+        return X.shape == self.shape and np.allclose(
+            self.map(fetch("the data set", X, self.rows[probe])), self.values[probe], atol=0.05
+        )
 
 
 def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> Basis:
@@ -111,7 +127,9 @@ def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) ->
 
     graph = affinity_graph(distances, n, max(4, round(n**0.5 / 2)))
     values, functions = smoothest(laplacian(graph), graph.sum(axis=1), _N_FUNCTIONS)
-    local = [(functions - functions.mean(axis=0), (values + values[:3].max() + 1e-12) ** -_SMOOTHNESS)]
+    local = [
+        (functions - functions.mean(axis=0), (values + values[:3].max() + 1e-12) ** -_SMOOTHNESS)
+    ]
     sources = np.arange(min(n, _N_SOURCES))
     # Three neighbours follow a curve without shortcuts; seven unroll a surface, as Isomap does.
     thin, broad = (geodesic_distances(distances, n, k, sources) ** 2 for k in (3, 7))
@@ -120,8 +138,11 @@ def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) ->
         local.append(((similarities - similarities.mean(axis=0)) @ mixing, energies))
 
     width = _typical(squares[:, :_N_PIVOTS]) / 2
-    pivots = _pivot_features(squares[:, :_N_PIVOTS].astype(np.float64), width)
-    (linear, spectrum), (curved, energies) = (_components(p, _N_FUNCTIONS) for p in np.hsplit(pivots, 2))
+    scaled = _scaled(squares[:, :_N_PIVOTS].astype(np.float64), width)
+    pivots = np.hstack([scaled, np.exp(scaled)])
+    (linear, spectrum), (curved, energies) = (
+        _components(p, _N_FUNCTIONS) for p in np.hsplit(pivots, 2)
+    )
     n_local = sum(len(variances) for _, variances in local)
     of_pivots = np.zeros((pivots.shape[1], n_local + len(spectrum) + len(energies) + 1))
     of_pivots[: len(linear), n_local : n_local + len(spectrum)] = linear
@@ -138,11 +159,13 @@ def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) ->
     return Basis(row_map, variances, moments, rows, everything.astype(np.float32), X.shape)
 
 
-def _landmarks(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> tuple[Array, Space, Array]:
+def _landmarks(
+    name: object, X: Matrix, metric: str, rng: np.random.Generator
+) -> tuple[Array, Space, Array]:
     """Distinct rows in random order, their space, and their squared distances."""
     rows = rng.choice(X.shape[0], min(X.shape[0], 4 * _N_LANDMARKS), replace=False)
     # Equal rows have equal products with one generic vector.
-    sample = X[rows].astype(np.float64)
+    sample = fetch(f"datasets[{name!r}]", X, rows).astype(np.float64)
     fingerprints = (sample * rng.random(X.shape[1])).sum(axis=1)
     firsts = np.sort(np.unique(fingerprints, return_index=True)[1])[:_N_LANDMARKS]
     space = Space.around(sample[firsts].astype(X.dtype), metric)
@@ -154,11 +177,9 @@ def _typical(squares: Array) -> float:
     return float(np.median(squares[:200][squares[:200] > 1e-9 * np.median(squares[:200])]))
 
 
-def _pivot_features(squares: Array, width: float) -> Array:
-    scaled = squares * squares.dtype.type(-1 / width)
+def _scaled(squares: Array, width: float) -> Array:
     # Beyond a few widths a row is an outlier, and must not be thrown out of the embedding.
-    np.maximum(scaled, -30, out=scaled)
-    return np.hstack([scaled, np.exp(scaled)])
+    return namespace(squares).clip(squares * (-1 / width), min=-30.0)
 
 
 def _components(similarities: Array, n_components: int) -> tuple[Array, Array]:
@@ -173,5 +194,7 @@ def _components(similarities: Array, n_components: int) -> tuple[Array, Array]:
     kept = np.flatnonzero(values > max(1e-4 * values[-1], 1e-12))[-3 * n_components :]
     whitening = vectors[:, kept] / np.sqrt(values[kept])
     scores = (similarities - similarities.mean(axis=0)) @ whitening
-    energies, axes = (a[..., ::-1][..., :n_components] for a in np.linalg.eigh(scores.T @ scores / len(scores)))
+    energies, axes = (
+        a[..., ::-1][..., :n_components] for a in np.linalg.eigh(scores.T @ scores / len(scores))
+    )
     return fix_signs(whitening @ axes) / np.sqrt(energies), energies

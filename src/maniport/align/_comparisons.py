@@ -61,7 +61,9 @@ def gather(known: Supervision, rng: np.random.Generator) -> Comparisons:
         parts.append((triplets, _worth(len(triplets), _PAIR_WORTH * len(pairs)), folds))
 
     if n_labelled := np.count_nonzero(known.labels >= 0):
-        triplets = triplets_from_labels(known, int(np.clip(4 * n_labelled, _N_IMPLIED, 40_000)), rng)
+        triplets = triplets_from_labels(
+            known, int(np.clip(4 * n_labelled, _N_IMPLIED, 40_000)), rng
+        )
         folds = _folds(len(known.labels), rng)[triplets]
         parts.append((triplets, _worth(len(triplets), _LABEL_WORTH * n_labelled), folds))
 

@@ -14,7 +14,9 @@ def triplets_from_pairs(
     Also returns the pair behind each triplet.
     """
     origins = np.repeat(np.arange(len(pairs)), 2 * n_each)
-    anchor, partner = np.repeat(np.stack([pairs, pairs[:, ::-1]], axis=1), n_each, 1).reshape(-1, 2).T
+    anchor, partner = (
+        np.repeat(np.stack([pairs, pairs[:, ::-1]], axis=1), n_each, 1).reshape(-1, 2).T
+    )
     owners = layout.owners(partner)
     other = layout.bounds[owners] + rng.integers(np.array(layout.sizes)[owners])
     valid = (other != partner) & (other != anchor)
@@ -33,7 +35,9 @@ def triplets_from_labels(known: Supervision, n_triplets: int, rng: np.random.Gen
     for anchors in members:
         for pool in members:
             anchor = rng.choice(anchors, -(-n_triplets // len(members) ** 2))
-            low, high = (np.searchsorted(labels[pool], labels[anchor], s) for s in ("left", "right"))
+            low, high = (
+                np.searchsorted(labels[pool], labels[anchor], s) for s in ("left", "right")
+            )
             usable = (high > low) & (high - low < len(pool))
             anchor, low, high = anchor[usable], low[usable], high[usable]
             closer = pool[rng.integers(low, high)]

@@ -61,13 +61,15 @@ class Supervision:
     labels: Array
 
 
-def read_datasets(datasets: Any) -> tuple[list[Matrix], Layout, list[list[str] | None]]:
+def read_datasets(
+    datasets: Any, *, lazy: bool = False
+) -> tuple[list[Matrix], Layout, list[list[str] | None]]:
     """The rows, layout and column names of a list or dict of data sets, or of a single one."""
     if not isinstance(datasets, Mapping):
         datasets = dict(enumerate(datasets if isinstance(datasets, list | tuple) else [datasets]))
     if not datasets:
         raise ValueError("datasets is empty; give a list or dict of arrays.")
-    sets = [check_rows(f"datasets[{name!r}]", X) for name, X in datasets.items()]
+    sets = [check_rows(f"datasets[{name!r}]", X, lazy=lazy) for name, X in datasets.items()]
     for name, X in zip(datasets, sets, strict=True):
         if X.shape[0] < 2:
             raise ValueError(f"datasets[{name!r}] has one row; a data set needs at least 2.")
@@ -113,7 +115,9 @@ def read_votes(weights: Any, n_triplets: int) -> Array:
     return votes / min(1, votes.sum(axis=1).max()) if votes.any() else votes
 
 
-def _groups(layout: Layout, name: str, value: Any, width: int) -> list[tuple[str, Any, list[int], Any]]:
+def _groups(
+    layout: Layout, name: str, value: Any, width: int
+) -> list[tuple[str, Any, list[int], Any]]:
     """For each group of indices: its name, the indices, and each column's limit and offset."""
     if not isinstance(value, Mapping):
         return [] if value is None else [(name, value, [int(layout.bounds[-1])] * width, 0)]
@@ -122,7 +126,9 @@ def _groups(layout: Layout, name: str, value: Any, width: int) -> list[tuple[str
         if not isinstance(key, tuple) or len(key) != width:
             raise ValueError(f"Each key of {name} must name {width} data sets, unlike {key!r}.")
         sets = [layout.index(dataset) for dataset in key]
-        groups.append((f"{name}[{key!r}]", indices, [layout.sizes[s] for s in sets], layout.bounds[sets]))
+        groups.append(
+            (f"{name}[{key!r}]", indices, [layout.sizes[s] for s in sets], layout.bounds[sets])
+        )
     return groups
 
 
@@ -156,7 +162,10 @@ def _labels(layout: Layout, labels: Any) -> Array:
     for dataset in sorted(labels, key=layout.index):
         if labels[dataset] is None:
             continue
-        column, own = np.asarray(labels[dataset], object), layout.split(codes)[layout.index(dataset)]
+        column, own = (
+            np.asarray(labels[dataset], object),
+            layout.split(codes)[layout.index(dataset)],
+        )
         if column.shape != own.shape:
             raise ValueError(
                 f"labels[{dataset!r}] has shape {column.shape}, but the data set has {len(own)} "

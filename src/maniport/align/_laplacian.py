@@ -72,5 +72,5 @@ class LaplacianAligner(Aligner):
             M = roughness(sets, self._metrics(layout), layout, "laplacian", self.n_neighbors)
             joined = M + self.mu * pair_penalty(np.concatenate([known.pairs, drawn]), n_rows)
             self.eigenvalues_, embedding = smoothest(joined, M.diagonal(), self.n_components)
-        self._keep(layout, embedding)
+        self._keep(layout, layout.split(embedding))
         return self

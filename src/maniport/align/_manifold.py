@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from maniport._checks import check_choice, check_number, check_rows, generator, match_columns
 from maniport._chunks import map_threads, serial_blas
+from maniport._progress import announce
 from maniport._types import Array, Matrix, Seed
 from maniport.align._base import Aligner
 from maniport.align._basis import Basis, fit_basis
@@ -17,6 +18,7 @@ from maniport.align._inputs import Layout, read_datasets, read_supervision, read
 from maniport.align._questions import MOST_QUESTIONS, informative_questions, question_keys
 from maniport.align._validation import HeldOut, chance_wrong, cross_validate
 from maniport.numerics import ordinal
+from maniport.numerics.rows import fetch
 
 _ROUNDS = 6
 #: The most dimensions that "auto" considers; many classes raise that, up to the second number.
@@ -112,7 +114,8 @@ class ManifoldAligner(Aligner):
         Parameters
         ----------
         datasets : list or dict of array-like, sparse matrix or data frame
-            They may differ in rows and in columns. A dict gives them names.
+            They may differ in rows and in columns. A dict gives them names. Of a Dask array only
+            a sample is computed, and its embedding is lazy.
         triplets : array-like of shape (n, 3), or dict, optional
             ``(i, j, k)`` says that i is closer to j than to k. An array indexes the stacked rows,
             from 0. A dict has rows local to each data set: ``{("a", "b", "b"): [[3, 17, 40]]}``.
@@ -123,7 +126,7 @@ class ManifoldAligner(Aligner):
         weights : array-like of shape (n,) or (n, 2), or dict, optional
             How many answers each triplet stands for, or its votes for and against.
         """
-        sets, layout, column_names = read_datasets(datasets)
+        sets, layout, column_names = read_datasets(datasets, lazy=True)
         check_number("n_components", self.n_components, 1, _MOST_COMPONENTS, also=("auto",))
         check_choice("warm_start", self.warm_start, (True, False))
         metrics = self._metrics(layout)
@@ -136,18 +139,24 @@ class ManifoldAligner(Aligner):
                 "least two rows in one class and a row in another."
             )
         with serial_blas():
+            announce("Finding the shape of each data set")
             earlier = self._earlier(sets, metrics)
             jobs = list(zip(layout.names, sets, metrics, basis_rngs, strict=True))
             bases = earlier.bases if earlier else map_threads(lambda job: fit_basis(*job), jobs)
             problem = pose(sets, bases, layout, comparisons)
-            fit, held_out, n_components = self._solve(problem, comparisons, known.labels, rng, earlier)
+            fit, held_out, n_components = self._solve(
+                problem, comparisons, known.labels, rng, earlier
+            )
             W = np.pad(fit.weights, ((0, 0), (0, n_components - fit.weights.shape[1])))
             own = [W[functions].astype(np.float64) for _, functions in problem.blocks]
             centre = np.mean([weights[-1] for weights in own], axis=0)
             self._maps = [b.map.mixed(w, -centre) for b, w in zip(bases, own, strict=True)]
-        self._keep(layout, np.concatenate([f(X) for f, X in zip(self._maps, sets, strict=True)]))
+        announce("Placing every row")
+        self._keep(layout, [place(X) for place, X in zip(self._maps, sets, strict=True)])
         self.feature_names_, self.n_features_ = column_names, [X.shape[1] for X in sets]
-        self._session = _Session(metrics, bases, problem, fit, comparisons.triplets[: comparisons.n_answered])
+        self._session = _Session(
+            metrics, bases, problem, fit, comparisons.triplets[: comparisons.n_answered]
+        )
         self.n_components_, self.cv_score_ = n_components, held_out.accuracy(n_components)
         self.error_probabilities_ = _doubts(problem, fit, comparisons, held_out, n_components)
         order = np.argsort(-self.error_probabilities_, kind="stable")
@@ -160,14 +169,19 @@ class ManifoldAligner(Aligner):
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_rows, n_features)
+            Or an array of Dask, PyTorch or CuPy, which gives one of its own kind.
         dataset : int or name
             The data set whose features these are. It may be left out if there is only one.
         """
         check_is_fitted(self, "embeddings_")
         if dataset is None and len(self._maps) > 1:
-            raise ValueError(f"Say which data set the rows are from: dataset= one of {self._layout.names}.")
+            raise ValueError(
+                f"Say which data set the rows are from: dataset= one of {self._layout.names}."
+            )
         s = 0 if dataset is None else self._layout.index(dataset)
-        rows = check_rows("X", match_columns("X", X, self.feature_names_[s]))
+        rows = check_rows(
+            "X", match_columns("X", X, self.feature_names_[s]), lazy=True, device=True
+        )
         if rows.shape[1] != self.n_features_[s]:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but the data set {self._layout.names[s]!r} has "
@@ -196,7 +210,9 @@ class ManifoldAligner(Aligner):
         check_is_fitted(self, "embeddings_")
         check_number("n", n, 1, MOST_QUESTIONS)
         if (session := getattr(self, "_session", None)) is None:
-            raise ValueError("A saved model does not keep its answers. Fit it on them, then suggest.")
+            raise ValueError(
+                "A saved model does not keep its answers. Fit it on them, then suggest."
+            )
         done = np.concatenate([session.answered, read_triplets(self._layout, exclude)])
         rng = np.random.default_rng([generator(self.random_state).integers(2**31), len(done)])
         with serial_blas():
@@ -208,17 +224,26 @@ class ManifoldAligner(Aligner):
         session = getattr(self, "_session", None) if self.warm_start else None
         if session is None or session.metrics != metrics:
             return None
-        return session if all(b.suits(X) for b, X in zip(session.bases, sets, strict=True)) else None
+        return (
+            session if all(b.suits(X) for b, X in zip(session.bases, sets, strict=True)) else None
+        )
 
     def _solve(
-        self, problem: ordinal.Problem, comparisons: Comparisons, labels: Array, rng: np.random.Generator, earlier: _Session | None
+        self,
+        problem: ordinal.Problem,
+        comparisons: Comparisons,
+        labels: Array,
+        rng: np.random.Generator,
+        earlier: _Session | None,
     ) -> tuple[ordinal.Posterior, HeldOut, int]:
         """Cross-validate, settle the dimension, and fit on everything."""
         auto = self.n_components == "auto"
         rank = int(np.clip(labels.max(), *_AUTO_RANK)) if auto else int(self.n_components)
         start_rank = rank if auto else rank + 2  # spare dimensions let folds in the manifold undo
+        announce("Cross-validating")
         held_out = cross_validate(problem, comparisons, start_rank, rank, rng)
         rank = held_out.best_dimension() if auto else rank
+        announce("Fitting to all the supervision")
         start = ordinal.first_fit(problem, start_rank, rng, earlier.fit if earlier else None)
         fit = ordinal.refine(problem, start, _ROUNDS, rank)
         return fit, held_out, rank
@@ -231,7 +256,7 @@ def pose(
     named, triplets = np.unique(comparisons.triplets, return_inverse=True)
     rows = np.split(named, np.searchsorted(named, layout.bounds[1:-1]))
     features = [
-        basis.map(X[own - start]).astype(np.float32)
+        basis.map(fetch("a data set", X, own - start)).astype(np.float32)
         for X, basis, own, start in zip(sets, bases, rows, layout.bounds[:-1], strict=True)
     ]
     variances = [family for basis in bases for family in basis.variances]

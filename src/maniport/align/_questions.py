@@ -1,5 +1,6 @@
 """Which comparisons to ask for."""
 
+from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -17,13 +18,11 @@ _POOL = 4000
 MOST_QUESTIONS = 10_000
 #: Random questions are the only ones that can expose an error that the model is sure of. Their
 #: share falls from all to the second number as the answers for each data set pass the first.
-_EXPLORE = (25, 0.1)
+_EXPLORE = (15, 0.03)
 #: People cannot answer where the two distances differ by less than about this share.
 _NEAR_TIE = 0.05
-_IO=1
-_ND=150
-_WF=.0
-_VAR=1.
+#: The posterior is narrowed along this many directions: those that the pool's answers turn on.
+_N_DIRECTIONS = 150
 
 
 def first_questions(datasets: Any, n: int, *, random_state: Seed = 0) -> Array:
@@ -44,7 +43,9 @@ def first_questions(datasets: Any, n: int, *, random_state: Seed = 0) -> Array:
         An anchor and two candidates in random order, as indices into the stacked rows.
     """
     check_number("n", n, 1, MOST_QUESTIONS)
-    return random_questions(read_datasets(datasets)[1].sizes, n, set(), generator(random_state))
+    return random_questions(
+        read_datasets(datasets, lazy=True)[1].sizes, n, set(), generator(random_state)
+    )
 
 
 def question_keys(triplets: Array) -> list[tuple[int, ...]]:
@@ -52,7 +53,9 @@ def question_keys(triplets: Array) -> list[tuple[int, ...]]:
     return list(map(tuple, np.column_stack([triplets[:, 0], np.sort(triplets[:, 1:])]).tolist()))
 
 
-def random_questions(sizes: list[int], n: int, asked: set[tuple[int, ...]], rng: np.random.Generator) -> Array:
+def random_questions(
+    sizes: list[int], n: int, asked: set[tuple[int, ...]], rng: np.random.Generator
+) -> Array:
     """Up to `n` new questions, with an anchor from one data set and candidates from another."""
     drawn = _draw(sizes, 4 * n + 2 * len(asked) + 200, rng)
     return drawn[_fresh(drawn, asked)[:n]]
@@ -70,7 +73,9 @@ def informative_questions(
     """Up to `n` new questions: some at random, and the rest for what they would teach."""
     evidence = problem.votes.sum() / len(bases)
     n_random = rng.binomial(n, np.clip(2 - evidence / _EXPLORE[0], _EXPLORE[1], 1))
-    rows = np.concatenate([start + basis.rows for start, basis in zip(layout.bounds, bases, strict=False)])
+    rows = np.concatenate(
+        [start + basis.rows for start, basis in zip(layout.bounds, bases, strict=False)]
+    )
     pool = _draw([len(basis.rows) for basis in bases], max(_POOL, 4 * n), rng)
     pool = pool[_fresh(rows[pool], asked)]
     on_landmarks = problem.on([basis.values for basis in bases], pool)
@@ -108,12 +113,17 @@ def _most_instructive(
     """
     if not n or not len(pool.triplets):
         return []
-    margins, slopes = ordinal.linearise(known.most_doubtful(fit, _POOL), fit)
-    weights = known.most_doubtful(fit, _POOL).votes.sum(axis=1) * expit(margins) * expit(-margins)
+    known = known.most_doubtful(fit, _POOL)
+    # A function that the answers so far have not needed may yet be needed.
+    fit = replace(
+        fit, variances=fit.variances + known.prior * fit.variances.sum() / known.prior.sum()
+    )
+    margins, slopes = ordinal.linearise(known, fit)
+    weights = known.votes.sum(axis=1) * expit(margins) * expit(-margins)
     slopes *= np.sqrt(weights)[:, None]
     root = whitener(slopes.T @ slopes, 1 + 1e-6 * float(np.vdot(slopes, slopes)))
     margins, slopes = ordinal.linearise(pool, fit)
-    slopes = slopes @ root * np.float32(_VAR)  # now the posterior is a unit sphere
+    slopes = slopes @ root  # now the posterior is a unit sphere
     variances = np.vecdot(slopes, slopes)
 
     def information() -> Array:
@@ -124,14 +134,14 @@ def _most_instructive(
     lengths = ordinal.sides(pool.embed(fit.weights), pool.triplets)[1].mean(axis=1)
     open_ = np.sqrt(margins**2 + variances) > _NEAR_TIE * lengths
     stakes = (slopes.T * information()) @ slopes
-    # Keep the directions that matter to the pool's answers.
     values, axes = np.linalg.eigh(stakes)
-    slopes, values = slopes @ axes[:, -_ND:], np.maximum(values[-_ND:], 0) ** _IO
+    slopes, values = slopes @ axes[:, -_N_DIRECTIONS:], np.maximum(values[-_N_DIRECTIONS:], 0)
     chosen: list[int] = []
     for _ in range(min(n, int(open_.sum()))):
         precision = information()
         gains = precision * (slopes**2 @ values) / (1 + precision * variances)
-        if _WF: gains = gains * np.exp(-_WF * margins**2 / (variances + 1e-9))
+        # Answers are surer than the logistic curve says, so prefer those that could go either way.
+        gains *= np.exp(-4 * margins**2 / (variances + 1e-9))
         chosen.append(best := int(np.argmax(np.where(open_, gains, -1))))
         open_[best] = False
         along = slopes[best] / np.linalg.norm(slopes[best])

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from maniport._checks import check_choice, check_number, generator
 from maniport._chunks import map_threads, serial_blas
+from maniport._progress import announce
 from maniport._types import Array, Seed
 from maniport.align._base import Aligner
 from maniport.align._implied import triplets_from_labels
@@ -123,21 +124,24 @@ class SDMA(Aligner):
         known = read_supervision(layout, triplets, pairs, labels)
         rng = generator(self.random_state)
         with serial_blas():
+            announce("Building the neighbour graphs")
             M = roughness(sets, self._metrics(layout), layout, self.regularizer, self.n_neighbors)
             M = M + self.mu * pair_penalty(known.pairs, n_rows)
             implied = triplets_from_labels(known, 4 * np.count_nonzero(known.labels >= 0), rng)
             problem = Problem(M, np.concatenate([known.triplets, implied]), layout.bounds, 0.0)
             if self.alpha == "auto":
+                announce("Choosing alpha")
                 alpha, foresight = _choose_alpha(problem, self.n_components, rng)
             else:
                 alpha, foresight = float(self.alpha), np.nan
+            announce("Solving")
             problem = replace(problem, alpha=alpha)
             solution = solve(problem, self.tol, self.max_iter, rng)
             if self.rank is not None and solution.status != "infeasible":
                 solution = solve(problem, self.tol, self.max_iter, rng, solution, self.rank)
         embedding = principal_components(solution.factor, self.n_components)
         self._judge(problem, solution, embedding, foresight)
-        self._keep(layout, embedding)
+        self._keep(layout, layout.split(embedding))
         self.factor_, self.regularizer_, self.alpha_ = solution.factor, M, alpha
         self.objective_, self.lower_bound_ = solution.objective, solution.bound
         self.duality_gap_, self.violation_ = solution.gap, solution.violation
@@ -155,7 +159,9 @@ class SDMA(Aligner):
         check_number("max_iter", self.max_iter, 1)
         check_choice("regularizer", self.regularizer, ("laplacian", "lle"))
 
-    def _judge(self, problem: Problem, solution: Solution, embedding: Array, foresight: float) -> None:
+    def _judge(
+        self, problem: Problem, solution: Solution, embedding: Array, foresight: float
+    ) -> None:
         """Refuse a solution that is of no use, and warn of one that is doubtful.
 
         `foresight` is the share of held-out triplets that this alpha predicted, if that is known.
@@ -198,7 +204,9 @@ class SDMA(Aligner):
             )
 
 
-def _choose_alpha(problem: Problem, n_components: int, rng: np.random.Generator) -> tuple[float, float]:
+def _choose_alpha(
+    problem: Problem, n_components: int, rng: np.random.Generator
+) -> tuple[float, float]:
     """The alpha whose embedding best predicts held-out triplets, and the share that it predicts."""
     n_triplets, n_sets = len(problem.triplets), len(problem.bounds) - 1
     unit = problem.bounds[-1] / n_sets / max(n_triplets, 1)

@@ -14,6 +14,7 @@ from maniport.numerics.moments import moments, tame_rows
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.rows import (
     centre,
+    fetch,
     reciprocal,
     sample_indices,
     scale_rows,
@@ -56,7 +57,7 @@ def find_pairs(
     >>> find_pairs([X, 10 * X[::-1] + 3])[0, 1][:2].tolist()
     [[0, 99], [1, 98]]
     """
-    return pair_by_columns(*read_datasets(datasets), features, n_neighbors, random_state)
+    return pair_by_columns(*read_datasets(datasets, lazy=True), features, n_neighbors, random_state)
 
 
 def pair_by_columns(
@@ -76,16 +77,23 @@ def pair_by_columns(
         labels = [names[s] or list(range(sets[s].shape[1])) for s in (a, b)]
         places = [{label: i for i, label in enumerate(own)} for own in labels]
         if features is None and not (names[a] and names[b]):
-            columns = [list(range(len(labels[0])))] * 2 if len(labels[0]) == len(labels[1]) else [[], []]
+            columns = (
+                [list(range(len(labels[0])))] * 2 if len(labels[0]) == len(labels[1]) else [[], []]
+            )
         else:
             wanted = labels[0] if features is None else features
             shared = [label for label in wanted if all(label in own for own in places)]
             columns = [[own[label] for label in shared] for own in places]
         if columns[0]:
             with serial_blas():
-                views = [sets[s][rows[s]][:, own] for s, own in zip((a, b), columns, strict=True)]
+                views = [
+                    fetch("a data set", sets[s], rows[s])[:, own]
+                    for s, own in zip((a, b), columns, strict=True)
+                ]
                 first, second = _mutual(views, n_neighbors)
-            found[layout.names[a], layout.names[b]] = np.column_stack([rows[a][first], rows[b][second]])
+            found[layout.names[a], layout.names[b]] = np.column_stack(
+                [rows[a][first], rows[b][second]]
+            )
     everywhere = [set(own or range(X.shape[1])) for own, X in zip(names, sets, strict=True)]
     for label in () if features is None else features:
         if sum(label in own for own in everywhere) < 2:

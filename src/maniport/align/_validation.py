@@ -39,7 +39,11 @@ class HeldOut:
 
 
 def cross_validate(
-    problem: ordinal.Problem, comparisons: Comparisons, start_rank: int, rank: int, rng: np.random.Generator
+    problem: ordinal.Problem,
+    comparisons: Comparisons,
+    start_rank: int,
+    rank: int,
+    rng: np.random.Generator,
 ) -> HeldOut:
     """Fit anew without each fold, prior included, so that nothing learnt from it flatters it."""
     weights = np.minimum(comparisons.votes.sum(axis=1), 1)

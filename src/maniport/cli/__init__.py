@@ -14,7 +14,7 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
     try:
-        app(_spread_ignore(arguments), prog_name="maniport")
+        app(_spread_columns(arguments), prog_name="maniport")
     except KeyboardInterrupt:
         sys.exit(130)
     except MemoryError:
@@ -25,10 +25,11 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
 
 
-def _spread_ignore(arguments: list[str]) -> list[str]:
+def _spread_columns(arguments: list[str]) -> list[str]:
     """Turn ``--ignore a b`` into ``--ignore a --ignore b``. An option or a file ends the list."""
     spread: list[str] = []
     for word in arguments:
         is_column = not word.startswith("-") and not Path(word.partition(":")[0]).exists()
-        spread += ["--ignore", word] if is_column and spread[-2:-1] == ["--ignore"] else [word]
+        listing = spread[-2:-1] if spread[-2:-1] in (["--ignore"], ["--show"]) else []
+        spread += [*listing, word] if is_column else [word]
     return spread

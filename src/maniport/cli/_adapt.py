@@ -7,9 +7,11 @@ import numpy as np
 from scipy.special import softmax
 
 import maniport
+from maniport._arrays import to_host
 from maniport._progress import announce
 from maniport._types import Array, Matrix
 from maniport.cli._console import Summary
+from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading
 from maniport.io._models import write_model
 from maniport.io._output import check_outputs, separator, staged
@@ -27,11 +29,16 @@ def run(
     save: Path | None,
     report: Path | None,
     summary: Summary,
+    device: str | None,
 ) -> None:
     if len(files) < 2:
         raise ValueError("Give one or more labelled sources, and then the target.")
     if save and method not in _CLASSIFIERS:
-        raise ValueError(f"--save needs --method {' or '.join(_CLASSIFIERS)}; {method} is a baseline.")
+        raise ValueError(
+            f"--save needs --method {' or '.join(_CLASSIFIERS)}; {method} is a baseline."
+        )
+    if (device or reading.lazy) and method != "adaptive":
+        raise ValueError("--device and --scheduler need the default method.")
     separator(output)
     check_outputs([output, save, report], reading.paths(*files))
     *sources, target = tables = _read(files, reading)
@@ -42,7 +49,7 @@ def run(
     model = _make(method, seed)
     model.fit_domains([t.X for t in sources], [t.labels for t in sources], target.X)
     announce("Predicting")
-    result = classify(model, target.X)
+    result = classify(model, on_device(target.X, device))
     describe(model, method, result["prediction"], target.labels, summary)
     with staged() as staging:
         staging.table(output, [{"id": target.ids} | result])
@@ -61,16 +68,22 @@ def run(
 def classify(model: Any, X: Matrix) -> dict[str, Array]:
     """Each row's class and confidence. An SVM's confidence ranks rows, but is no probability."""
     if hasattr(model, "predict_proba"):
-        chances = model.predict_proba(X)
+        chances = to_host(model.predict_proba(X))
     else:
         scores = model.decision_function(X)
-        chances = softmax(4 * (scores if scores.ndim == 2 else np.outer(scores, [-0.5, 0.5])), axis=1)
+        chances = softmax(
+            4 * (scores if scores.ndim == 2 else np.outer(scores, [-0.5, 0.5])), axis=1
+        )
     confidence = chances.max(axis=1).astype(np.float64).round(4)
     return {"prediction": model.classes_[chances.argmax(axis=1)], "confidence": confidence}
 
 
-def describe(model: Any, method: str, predicted: Array, truth: Array | None, summary: Summary) -> None:
-    summary.add(f"Classified {len(predicted):,} rows into {len(model.classes_)} classes.", method=method)
+def describe(
+    model: Any, method: str, predicted: Array, truth: Array | None, summary: Summary
+) -> None:
+    summary.add(
+        f"Classified {len(predicted):,} rows into {len(model.classes_)} classes.", method=method
+    )
     if hasattr(model, "shift_before_"):
         summary.add(
             f"The domains were {model.shift_before_:.2f} apart and are now {model.shift_after_:.2f}, "
@@ -78,7 +91,9 @@ def describe(model: Any, method: str, predicted: Array, truth: Array | None, sum
             shift_before=model.shift_before_,
             shift_after=model.shift_after_,
             n_changed=model.n_changed_,
-            class_proportions=dict(zip(model.classes_, model.class_proportions_.tolist(), strict=True)),
+            class_proportions=dict(
+                zip(model.classes_, model.class_proportions_.tolist(), strict=True)
+            ),
         )
     if truth is not None and (known := np.not_equal(truth, None)).any():  # type: ignore[call-overload]
         accuracy = float(np.mean(predicted[known] == truth[known]))
@@ -100,7 +115,9 @@ def _read(files: list[str], reading: Reading) -> list[Table]:
             )
         if None in table.labels:
             row = table.ids[list(table.labels).index(None)]
-            raise ValueError(f"{table.path}: the row {str(row)!r} has no label. Label it or remove it.")
+            raise ValueError(
+                f"{table.path}: the row {str(row)!r} has no label. Label it or remove it."
+            )
     return tables
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import maniport
+from maniport._arrays import to_host
 from maniport._progress import announce
 from maniport._types import Array
 from maniport.align._inputs import Layout, read_pairs
@@ -49,7 +50,11 @@ def run(
     summary: Summary,
 ) -> None:
     named = name_datasets(arguments)
-    names = [f"{name}_embedding" for name in named] + ["matches", "transferred_labels", "suspect_answers"]
+    names = [f"{name}_embedding" for name in named] + [
+        "matches",
+        "transferred_labels",
+        "suspect_answers",
+    ]
     inputs = reading.paths(*named.values(), evidence.triplets, evidence.pairs)
     check_outputs([*(folder / f"{name}.csv" for name in names), save, report], inputs)
     tables = reading.datasets(named, summary)
@@ -59,6 +64,7 @@ def run(
 
     announce("Aligning")
     model.fit({name: table.X for name, table in tables.items()}, **supervision)
+    model.embeddings_ = list(map(to_host, model.embeddings_))
     announce("Matching")
     matches = {(a, b): model.match(a, b) for a, b in permutations(tables, 2)}
     _describe(model, matches, summary)
@@ -88,18 +94,28 @@ def run(
 
 def coordinates(embedding: Array) -> dict[str, Array]:
     """An embedding's columns by name, to the seven digits that mean something."""
-    return {f"dim{i}": column for i, column in enumerate(embedding.astype(np.float32).T, 1)}
+    return {
+        f"dim{i}": column for i, column in enumerate(to_host(embedding).astype(np.float32).T, 1)
+    }
 
 
 def _supervision(
-    tables: dict[str, Table], index: RowIndex, answers: Answers | None, evidence: Evidence, seed: int, summary: Summary
+    tables: dict[str, Table],
+    index: RowIndex,
+    answers: Answers | None,
+    evidence: Evidence,
+    seed: int,
+    summary: Summary,
 ) -> dict[str, Any]:
     sets = [table.X for table in tables.values()]
     layout = Layout(list(tables), np.cumsum([0] + [X.shape[0] for X in sets]))
     pairs = [_comparisons.read_pairs(evidence.pairs, index)] if evidence.pairs else []
     if evidence.shared_features:
         announce("Finding pairs")
-        columns = [t.schema.feature_names and list(map(plain, t.schema.feature_names)) for t in tables.values()]
+        columns = [
+            t.schema.feature_names and list(map(plain, t.schema.feature_names))
+            for t in tables.values()
+        ]
         pairs.append(read_pairs(layout, pair_by_columns(sets, layout, columns, random_state=seed)))
     labels = {name: table.labels for name, table in tables.items() if table.labels is not None}
     # Labels in just one of several data sets tie nothing together; they are only transferred.
@@ -114,7 +130,9 @@ def _supervision(
             "Nothing says which rows belong together. Give --triplets, --pairs, --shared-features, "
             "or a --label that several data sets have. `maniport ask` collects triplets."
         )
-    summary.add(f"Aligned from {', '.join(f'{n:,} {kind}' for kind, n in counts.items() if n)}.", **counts)
+    summary.add(
+        f"Aligned from {', '.join(f'{n:,} {kind}' for kind, n in counts.items() if n)}.", **counts
+    )
     return {
         "triplets": answers.triplets if answers else None,
         "pairs": np.concatenate(pairs) if pairs else None,
@@ -126,9 +144,13 @@ def _describe(model: Any, matches: dict[tuple[str, str], Any], summary: Summary)
     n_dimensions = model.embeddings_[0].shape[1]
     summary.add(f"The embedding has {n_dimensions} dimensions.", dimensions=n_dimensions)
     if np.isfinite(score := getattr(model, "cv_score_", np.nan)):
-        summary.add(f"It predicts {score:.1%} of held-out comparisons, where chance is 50%.", cv_score=score)
+        summary.add(
+            f"It predicts {score:.1%} of held-out comparisons, where chance is 50%.", cv_score=score
+        )
     if n_suspects := len(getattr(model, "suspect_triplets_", ())):
-        summary.add(f"{n_suspects:,} answers look wrong, and were overruled.", n_suspects=n_suspects)
+        summary.add(
+            f"{n_suspects:,} answers look wrong, and were overruled.", n_suspects=n_suspects
+        )
     if hasattr(model, "duality_gap_"):
         summary.add(f"The duality gap is {model.duality_gap_:.1e}.", duality_gap=model.duality_gap_)
     for (a, b), found in matches.items():
@@ -160,7 +182,14 @@ def _transferred(model: Any, tables: dict[str, Table]) -> list[dict[str, Any]]:
                 labels = model.transfer(giver.labels, source, name)
                 if name == source:
                     labels = [own or new for own, new in zip(giver.labels, labels, strict=True)]
-                batches.append({"dataset": [name] * n_rows, "id": table.ids, "label": labels, "from": [source] * n_rows})
+                batches.append(
+                    {
+                        "dataset": [name] * n_rows,
+                        "id": table.ids,
+                        "label": labels,
+                        "from": [source] * n_rows,
+                    }
+                )
     return batches
 
 
@@ -170,4 +199,8 @@ def _suspects(model: Any, answers: Answers | None, index: RowIndex) -> dict[str,
     rows = model.suspect_triplets_
     columns = zip(TRIPLET_COLUMNS, answers.triplets[rows].T, strict=True)
     named = {name: list(map(index.full_name, column)) for name, column in columns}
-    return {"line": answers.lines[rows], **named, "chance_wrong": model.error_probabilities_[rows].round(3)}
+    return {
+        "line": answers.lines[rows],
+        **named,
+        "chance_wrong": model.error_probabilities_[rows].round(3),
+    }

@@ -11,6 +11,7 @@ from maniport._types import Array, Matrix
 from maniport.cli._adapt import classify
 from maniport.cli._align import coordinates
 from maniport.cli._console import Summary
+from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading
 from maniport.io._models import load
 from maniport.io._output import check_outputs, separator, staged
@@ -22,11 +23,25 @@ from maniport.numerics.rows import dense
 Columns = dict[str, Array]
 
 
-def run(path: Path, source: str, reading: Reading, dataset: str | None, output: Path, summary: Summary) -> None:
+def run(
+    path: Path,
+    source: str,
+    reading: Reading,
+    dataset: str | None,
+    output: Path,
+    summary: Summary,
+    device: str | None,
+) -> None:
     separator(output)
     check_outputs([output], reading.paths(str(path), source))
     schema, compute = _prepare(load(path), path, source, dataset)
-    options = Options(id=reading.id, ignore=tuple(reading.ignore), header=reading.header, like=schema)
+    options = Options(
+        id=reading.id,
+        ignore=tuple(reading.ignore),
+        header=reading.header,
+        like=schema,
+        lazy=reading.lazy,
+    )
 
     def batches() -> Iterator[Columns]:
         ignored: dict[str, None] = {}
@@ -34,7 +49,7 @@ def run(path: Path, source: str, reading: Reading, dataset: str | None, output: 
             if not table.first_row:
                 reading.check_used([table])
             ignored |= dict.fromkeys(table.ignored)
-            yield {"id": table.ids} | compute(table.X)
+            yield {"id": table.ids} | compute(on_device(table.X, device))
             announce(f"{table.first_row + table.X.shape[0]:,} rows done")
         summary.read(replace(table, ignored=list(ignored)), table.first_row + table.X.shape[0])
 
@@ -54,13 +69,19 @@ def _prepare(
         schema = getattr(model, "schemas_", [Schema(model.n_features_in_, names)])[0]
         if hasattr(model, "predict"):
             return schema, partial(classify, model)
-        return schema, lambda X: coordinates(dense(model.set_output(transform="default").transform(X)))
+        return schema, lambda X: coordinates(
+            dense(model.set_output(transform="default").transform(X))
+        )
     if not hasattr(model, "transform"):
-        raise ValueError(f"{type(model).__name__} cannot place new rows. Align with the default method.")
+        raise ValueError(
+            f"{type(model).__name__} cannot place new rows. Align with the default method."
+        )
     names = list(map(str, model.dataset_names_))
     wanted = dataset or (names[0] if len(names) == 1 else split_key(source)[0].stem)
     if (s := positions(names, [wanted])[0]) is None:
-        raise ValueError(f"Say whose features {source} has, with --dataset and one of {listing(names)}.")
+        raise ValueError(
+            f"Say whose features {source} has, with --dataset and one of {listing(names)}."
+        )
     fitted = Schema(model.n_features_[s], model.feature_names_[s])
     schema = model.schemas_[s] if hasattr(model, "schemas_") else fitted
     return schema, lambda X: coordinates(model.transform(X, model.dataset_names_[s]))

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from maniport.cli._console import reporting
+from maniport.cli._hardware import hardware
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -36,16 +37,23 @@ class AlignMethod(StrEnum):
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column of class labels.")]
 Labels = Annotated[
     list[str] | None,
-    Option(metavar="FILE", help="Labels for data with no label column: once for each input, in order."),
+    Option(
+        metavar="FILE", help="Labels for data with no label column: once for each input, in order."
+    ),
 ]
 Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of row IDs.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COLUMN...", help="Columns to leave out.")]
 Header = Annotated[
     bool | None,
-    Option("--header/--no-header", help="Whether the first row names the columns. Usually plain to see."),
+    Option(
+        "--header/--no-header",
+        help="Whether the first row names the columns. Usually plain to see.",
+    ),
 ]
 Save = Annotated[Path | None, Option(metavar="MODEL", help="Save the model, for `maniport apply`.")]
-Report = Annotated[Path | None, Option(metavar="HTML", help="Write a page that explains the result.")]
+Report = Annotated[
+    Path | None, Option(metavar="HTML", help="Write a page that explains the result.")
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Datasets = Annotated[
@@ -53,9 +61,13 @@ Datasets = Annotated[
 ]
 Metric = Annotated[
     str,
-    Option(help="Distance within a data set: euclidean, standardized, cosine, correlation, manhattan, jaccard or braycurtis."),
+    Option(
+        help="Distance within a data set: euclidean, standardized, cosine, correlation, manhattan, jaccard or braycurtis."
+    ),
 ]
-Device = Annotated[str | None, Option(metavar="NAME", help="Predict with PyTorch there, as in cuda.")]
+Device = Annotated[
+    str | None, Option(metavar="NAME", help="Predict with PyTorch there, as in cuda.")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Read Parquet and compute on this Dask cluster.")
 ]
@@ -104,17 +116,26 @@ def demo(
 
 @app.command()
 def adapt(
-    files: Annotated[list[str], Argument(metavar="SOURCE... TARGET", help="Labelled data, then the data to classify.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="CSV", help="Gets id, prediction and confidence.")],
+    files: Annotated[
+        list[str],
+        Argument(metavar="SOURCE... TARGET", help="Labelled data, then the data to classify."),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="CSV", help="Gets id, prediction and confidence.")
+    ],
     label: Label = None,
     labels: Labels = None,
     id_: Id = None,
     ignore: Ignore = None,
     header: Header = None,
-    method: Annotated[AdaptMethod, Option(help="transport is the paper's; the rest are its baselines.")] = AdaptMethod.ADAPTIVE,
+    method: Annotated[
+        AdaptMethod, Option(help="transport is the paper's; the rest are its baselines.")
+    ] = AdaptMethod.ADAPTIVE,
     save: Save = None,
     report: Report = None,
     seed: Seed = 0,
+    device: Device = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Classify unlabelled rows that have shifted away from the labelled ones.
@@ -125,32 +146,46 @@ def adapt(
     Example:
       maniport adapt old.csv new.csv --label species -o predictions.csv --report report.html
     """
-    with reporting(as_json) as summary:
+    with reporting(as_json) as summary, hardware(device, scheduler):
         from maniport.cli._adapt import run
         from maniport.cli._reading import Reading
 
-        reading = Reading(label, labels or [], id_, ignore or [], header)
-        run(files, reading, method.value, seed, output, save, report, summary)
+        reading = Reading(label, labels or [], id_, ignore or [], header, bool(scheduler))
+        run(files, reading, method.value, seed, output, save, report, summary, device)
 
 
 @app.command()
 def align(
     datasets: Datasets,
-    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Gets the embeddings and matches.")],
-    triplets: Annotated[str | None, Option(metavar="FILE", help="Row IDs under anchor, closer, farther.")] = None,
-    pairs: Annotated[str | None, Option(metavar="FILE", help="Matching row IDs under the data sets' names.")] = None,
-    shared_features: Annotated[bool, Option("--shared-features", help="Find pairs from the columns that have the same name.")] = False,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="Gets the embeddings and matches.")
+    ],
+    triplets: Annotated[
+        str | None, Option(metavar="FILE", help="Row IDs under anchor, closer, farther.")
+    ] = None,
+    pairs: Annotated[
+        str | None, Option(metavar="FILE", help="Matching row IDs under the data sets' names.")
+    ] = None,
+    shared_features: Annotated[
+        bool,
+        Option("--shared-features", help="Find pairs from the columns that have the same name."),
+    ] = False,
     label: Label = None,
     labels: Labels = None,
     id_: Id = None,
     ignore: Ignore = None,
     header: Header = None,
-    method: Annotated[AlignMethod, Option(help="sdma is the poster's; laplacian takes only pairs.")] = AlignMethod.MANIFOLD,
-    dimensions: Annotated[int | None, Option("--dimensions", "--n-components", min=1, help="Of the embedding.")] = None,
+    method: Annotated[
+        AlignMethod, Option(help="sdma is the poster's; laplacian takes only pairs.")
+    ] = AlignMethod.MANIFOLD,
+    dimensions: Annotated[
+        int | None, Option("--dimensions", "--n-components", min=1, help="Of the embedding.")
+    ] = None,
     metric: Metric = "auto",
     save: Save = None,
     report: Report = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Put data sets with different features in one embedding, and match their rows.
@@ -159,24 +194,39 @@ def align(
     Example:
       maniport align rna.csv atac.csv --pairs pairs.csv --label cell_type -o aligned
     """
-    with reporting(as_json) as summary:
+    with reporting(as_json) as summary, hardware(None, scheduler):
         from maniport.cli._align import Evidence, make_aligner, run
         from maniport.cli._reading import Reading
 
-        reading = Reading(label, labels or [], id_, ignore or [], header)
+        reading = Reading(label, labels or [], id_, ignore or [], header, bool(scheduler))
         model = make_aligner(method.value, dimensions, metric, seed)
-        run(datasets, reading, Evidence(triplets, pairs, shared_features), model, output, save, report, summary)
+        run(
+            datasets,
+            reading,
+            Evidence(triplets, pairs, shared_features),
+            model,
+            output,
+            save,
+            report,
+            summary,
+        )
 
 
 @app.command()
 def apply(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from --save.")],
-    file: Annotated[str, Argument(metavar="FILE", help="New rows. The file may be larger than memory.")],
+    file: Annotated[
+        str, Argument(metavar="FILE", help="New rows. The file may be larger than memory.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="CSV")],
-    dataset: Annotated[str | None, Option(metavar="NAME", help="For an alignment: whose features these are.")] = None,
+    dataset: Annotated[
+        str | None, Option(metavar="NAME", help="For an alignment: whose features these are.")
+    ] = None,
     id_: Id = None,
     ignore: Ignore = None,
     header: Header = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Classify or place new rows with a saved model.
@@ -185,8 +235,58 @@ def apply(
     Example:
       maniport apply model.maniport next_month.csv -o predictions.csv
     """
-    with reporting(as_json) as summary:
+    with reporting(as_json) as summary, hardware(device, scheduler):
         from maniport.cli._apply import run
         from maniport.cli._reading import Reading
 
-        run(model, file, Reading(None, [], id_, ignore or [], header), dataset, output, summary)
+        run(
+            model,
+            file,
+            Reading(None, [], id_, ignore or [], header, bool(scheduler)),
+            dataset,
+            output,
+            summary,
+            device,
+        )
+
+
+@app.command()
+def ask(
+    datasets: Datasets,
+    answers: Annotated[
+        Path, Option(metavar="CSV", help="Where answers are kept. A restart resumes.")
+    ],
+    question: Annotated[
+        str, Option(metavar="TEXT")
+    ] = "Which of the two below is more like the one on top?",
+    show: Annotated[
+        list[str] | None, Option(metavar="COLUMN...", help="For tables: the columns to show.")
+    ] = None,
+    participant: Annotated[str, Option(metavar="NAME", help="Saved with each answer.")] = "",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8765,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    label: Label = None,
+    id_: Id = None,
+    ignore: Ignore = None,
+    header: Header = None,
+    metric: Metric = "auto",
+    seed: Seed = 0,
+) -> None:
+    """Collect comparisons on a local page, asking the most useful ones.
+
+    \b
+    Example:
+      maniport ask cats/ dogs/ --answers answers.csv --question "Which has the nearer pose?"
+      maniport align cats/ dogs/ --triplets answers.csv -o aligned
+    """
+    with reporting(False) as summary:
+        from maniport.cli._align import make_aligner
+        from maniport.cli._ask import prepare, serve
+        from maniport.cli._reading import Reading
+
+        reading = Reading(label, [], id_, ignore or [], header)
+        model = make_aligner("manifold", None, metric, seed).set_params(warm_start=True)
+        page = prepare(
+            datasets, reading, answers, model, question, participant, show or [], summary
+        )
+    serve(page, port, browser)

@@ -33,8 +33,14 @@ class Summary:
     def read(self, table: Any, n_rows: int | None = None) -> None:
         """Say what was read from a file, and what was not."""
         n_rows, schema = n_rows or table.X.shape[0], table.schema
-        roles = [f", {r} from {name!r}" for r, name in (("IDs", schema.id), ("labels", schema.label)) if name]
-        self.lines.append(f"Read {table.path}: {n_rows:,} rows, {schema.n_features:,} features{''.join(roles)}.")
+        roles = [
+            f", {r} from {name!r}"
+            for r, name in (("IDs", schema.id), ("labels", schema.label))
+            if name
+        ]
+        self.lines.append(
+            f"Read {table.path}: {n_rows:,} rows, {schema.n_features:,} features{''.join(roles)}."
+        )
         if table.ignored:
             more = f" and {len(table.ignored) - 10} more" if len(table.ignored) > 10 else ""
             self.lines.append(f"  Ignored {', '.join(table.ignored[:10])}{more}.")

@@ -34,7 +34,9 @@ def _adapt(seed: int, summary: Summary) -> Figure:
     pixels, labels = load_digits(return_X_y=True)
     handwritten, (typed, truth) = pixels / 16, make_typed_digits()
     before = SVC().fit(handwritten, labels).score(typed, truth)
-    predicted = AdaptiveClassifier(random_state=seed).fit_domains(handwritten, labels, typed).predict(typed)
+    predicted = (
+        AdaptiveClassifier(random_state=seed).fit_domains(handwritten, labels, typed).predict(typed)
+    )
     after = float(np.mean(predicted == truth))
     summary.add(
         f"Adapt: trained on handwritten digits, tested on {len(typed):,} typed ones.",
@@ -48,8 +50,12 @@ def _adapt(seed: int, summary: Summary) -> Figure:
         return 1 - X[rows].reshape(-1, 8, 8)
 
     strips = {"handwritten,\nlabelled": one_of_each(handwritten, labels)}
-    strips |= {f"typed, sorted\nby prediction{' ' * i}": one_of_each(typed, predicted) for i in range(3)}
-    return plot.image_strips(strips, title=f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after")
+    strips |= {
+        f"typed, sorted\nby prediction{' ' * i}": one_of_each(typed, predicted) for i in range(3)
+    }
+    return plot.image_strips(
+        strips, title=f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after"
+    )
 
 
 def _align(seed: int, summary: Summary) -> Figure:
@@ -58,10 +64,17 @@ def _align(seed: int, summary: Summary) -> Figure:
     surfaces, places = make_surfaces(random_state=rng)
     answers, test = (make_triplets(places, n, random_state=rng) for n in (400, 5000))
     apart = [SpectralEmbedding(n_neighbors=8, random_state=seed).fit_transform(X) for X in surfaces]
-    model = ManifoldAligner(random_state=seed).fit(dict(zip(names, surfaces, strict=True)), triplets=answers)
+    model = ManifoldAligner(random_state=seed).fit(
+        dict(zip(names, surfaces, strict=True)), triplets=answers
+    )
     before, after = triplet_accuracy(apart, test), model.score(test)
-    summary.add("Align: an S-curve and a Swiss roll, from 400 comparisons.", align={"before": before, "after": after})
-    summary.add(f"  New comparisons right before (each embedded alone): {before:.1%}. After aligning: {after:.1%}.")
+    summary.add(
+        "Align: an S-curve and a Swiss roll, from 400 comparisons.",
+        align={"before": before, "after": after},
+    )
+    summary.add(
+        f"  New comparisons right before (each embedded alone): {before:.1%}. After aligning: {after:.1%}."
+    )
 
     figure = Figure((12, 3.8), layout="constrained")
     shades = [own[:, 0] for own in places]

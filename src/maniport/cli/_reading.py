@@ -19,6 +19,7 @@ class Reading:
     id: str | None
     ignore: list[str]
     header: bool | None
+    lazy: bool = False
 
     def paths(self, *sources: str | None) -> list[Path]:
         """The files behind `sources` and the label files, all of which must exist."""
@@ -37,18 +38,29 @@ class Reading:
             header=self.header,
             like=like,
             strict=False,
+            lazy=self.lazy,
         )
 
     def check_used(self, tables: list[Table]) -> None:
         """Refuse a column that no input has: a misspelt one would otherwise become a feature."""
         if len(self.label_files) > len(tables):
-            raise ValueError(f"--labels is given {len(self.label_files)} times, for {len(tables)} inputs.")
+            raise ValueError(
+                f"--labels is given {len(self.label_files)} times, for {len(tables)} inputs."
+            )
         columns = list(dict.fromkeys(name for table in tables for name in table.columns))
         known = set(map(plain, columns))
         label = None if self.label_files else self.label
-        for option, name in [("--label", label), ("--id", self.id), *(("--ignore", n) for n in self.ignore)]:
+        for option, name in [
+            ("--label", label),
+            ("--id", self.id),
+            *(("--ignore", n) for n in self.ignore),
+        ]:
             if name and plain(name) not in known:
-                others = f"The columns are {listing(columns, 12)}." if columns else "Arrays take --labels FILE."
+                others = (
+                    f"The columns are {listing(columns, 12)}."
+                    if columns
+                    else "Arrays take --labels FILE."
+                )
                 files = " or ".join(str(table.path) for table in tables)
                 raise ValueError(f"{option}: there is no column {name!r} in {files}. {others}")
 
@@ -70,7 +82,13 @@ def name_datasets(arguments: list[str]) -> dict[str, str]:
             path, key = split_key(source := argument)
             shared = sum(other.startswith(f"{path}:") for other in arguments) > 1
             path = path.absolute().resolve() if path.name in ("", "..") else path
-            name = key if key and shared else path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+            name = (
+                key
+                if key and shared
+                else path.name
+                if path.is_dir()
+                else Path(path.name.removesuffix(".gz")).stem
+            )
         if plain(name) in map(plain, named) or not name or set(name) & set("/\\:"):
             raise ValueError(
                 f"{name!r} cannot name the data set {source}. Give each a name of its own, without "

@@ -8,7 +8,6 @@ from maniport._types import Array
 from maniport.datasets._files import locate
 
 
-
 def fetch_office_caltech(domain: str, features: str = "surf") -> tuple[Array, Array]:
     """Rows and labels of ten kinds of object, photographed in one of four domains.
 

@@ -72,7 +72,9 @@ def read_h5ad(path: Path, options: Options) -> Iterator[Table]:
     with h5py.File(path) as file:
         choices = ["X"] * ("X" in file) + list(file.get("obsm", ()))
         if (key := options.key or "X") not in choices:
-            raise ValueError(f"{path} has no {key!r}. Name one of {listing(choices)}, as in FILE:KEY.")
+            raise ValueError(
+                f"{path} has no {key!r}. Name one of {listing(choices)}, as in FILE:KEY."
+            )
         node = file["X" if key == "X" else f"obsm/{key}"]
         sizes = [getattr(node, "nbytes", 0)]
         for group in (node, file["obs"], file["var"]):
@@ -103,7 +105,11 @@ def as_text(values: Array) -> Array:
         return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
     values = np.asarray(values).ravel()
-    pairs = zip(values, is_missing(values) if values.dtype.kind == "f" or _flat(values) else [False] * len(values), strict=True)
+    pairs = zip(
+        values,
+        is_missing(values) if values.dtype.kind == "f" or _flat(values) else [False] * len(values),
+        strict=True,
+    )
     return np.array([None if missing else word(value) for value, missing in pairs], object)
 
 
@@ -116,10 +122,16 @@ def _from_arrays(
     path: Path, arrays: Mapping[str, Matrix], options: Options, *, may_turn: bool
 ) -> Iterator[Table]:
     """Find the one matrix that fits the labels' length, or the known features."""
-    vectors = {n: a for n, a in arrays.items() if not sp.issparse(a) and a.size == max(a.shape, default=0)}
+    vectors = {
+        n: a for n, a in arrays.items() if not sp.issparse(a) and a.size == max(a.shape, default=0)
+    }
     label, labels = _vector(path, vectors, options, "label")
     id_, ids = _vector(path, vectors, options, "id")
-    numeric = {n: a for n, a in arrays.items() if a.dtype.kind in "biuf" and a.ndim and n not in (label, id_)}
+    numeric = {
+        n: a
+        for n, a in arrays.items()
+        if a.dtype.kind in "biuf" and a.ndim and n not in (label, id_)
+    }
     matrices = {n: a for n, a in numeric.items() if n not in vectors} or numeric
     if options.key is not None:
         matrices = {name: a for name, a in numeric.items() if name == options.key}
@@ -136,7 +148,9 @@ def _from_arrays(
     ways = [way for way in ways if shape(*way)[0] in lengths] or ways
     if len({name for name, _ in ways}) != 1:
         found = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise ValueError(f"{path} holds {found}. Say which numbers are the features, as in {path}:NAME")
+        raise ValueError(
+            f"{path} holds {found}. Say which numbers are the features, as in {path}:NAME"
+        )
     name, turned = ways[0]
     X, (n_rows, n_features) = matrices[name], shape(name, turned)
     _check_width(path, n_features)
@@ -151,7 +165,15 @@ def _from_arrays(
         if vector is not None and len(vector) != n_rows:
             raise ValueError(f"{path} has {len(vector)} {what} for {n_rows} rows.")
     ignored = [f"{other} (another array)" for other in arrays if other not in (name, label, id_)]
-    whole = Table(path, X, ids, labels, Schema(n_features, None, label, id_), ignored, list(filter(None, arrays)))
+    whole = Table(
+        path,
+        X,
+        ids,
+        labels,
+        Schema(n_features, None, label, id_),
+        ignored,
+        list(filter(None, arrays)),
+    )
     step = max(1, (options.batch_size or n_rows * n_features) // max(n_features, 1))
     for start in range(0, n_rows, step):
         rows = slice(start, start + step)

@@ -74,7 +74,12 @@ def has_header(path: Path, first: list[str], kinds: list[str], options: Options)
 
 
 def assign_roles(
-    path: Path, names: list[str], named: bool, columns: list[list[str]], kinds: list[str], options: Options
+    path: Path,
+    names: list[str],
+    named: bool,
+    columns: list[list[str]],
+    kinds: list[str],
+    options: Options,
 ) -> Roles:
     """Roles from the columns' names and first cells. Without a header, `named` is False."""
     like = options.like
@@ -87,7 +92,9 @@ def assign_roles(
     id_ = best if id_ is None else id_
     features = [i for i in free if kinds[i] == "number" and i not in keys]
     if like and like.feature_names and wanted is not None:
-        if missing := [name for name, i in zip(like.feature_names, wanted, strict=True) if i is None]:
+        if missing := [
+            name for name, i in zip(like.feature_names, wanted, strict=True) if i is None
+        ]:
             raise ValueError(f"{path} lacks the feature columns {listing(missing)}.")
         features = [i for i in wanted if i is not None]
     if not features:
@@ -100,21 +107,27 @@ def assign_roles(
         raise ValueError(f"{path} has several columns named {repeated[0]!r}; rename them.")
 
     used = {*features, id_, label}
-    reasons = {i: "as asked" for i in skipped} | {i: "an ID" for i in keys}
+    reasons = dict.fromkeys(skipped, "as asked") | dict.fromkeys(keys, "an ID")
     ignored = [
         f"{names[i] or f'column {i + 1}'} ({reasons.get(i, kind.replace('number', 'not a known feature'))})"
         for i, kind in enumerate(kinds)
         if i not in used and (names[i] or kind != "empty")
     ]
     label_name, id_name = (None if i is None else names[i] for i in (label, id_))
-    schema = Schema(len(features), [names[i] for i in features] if named else None, label_name, id_name)
+    schema = Schema(
+        len(features), [names[i] for i in features] if named else None, label_name, id_name
+    )
     return Roles(names, features, id_, label, ignored, schema)
 
 
 def _asked(path: Path, names: list[str], options: Options) -> list[int | None]:
     """The ID, label and ignored columns. A file that is read `like` another may lack them."""
     like = options.like
-    asked = [options.id or (like and like.id), options.label or (like and like.label), *options.ignore]
+    asked = [
+        options.id or (like and like.id),
+        options.label or (like and like.label),
+        *options.ignore,
+    ]
     found = [positions(names, [name])[0] if name else None for name in asked]
     for name, place in zip(asked, found, strict=True):
         if name and place is None and not like and options.strict:
@@ -122,7 +135,9 @@ def _asked(path: Path, names: list[str], options: Options) -> list[int | None]:
     return found
 
 
-def _id_columns(names: list[str], columns: list[list[str]], kinds: list[str], free: list[int]) -> tuple[int | None, list[int]]:
+def _id_columns(
+    names: list[str], columns: list[list[str]], kinds: list[str], free: list[int]
+) -> tuple[int | None, list[int]]:
     """The best column of row IDs, and all that identify something and so are no features."""
     filled = [i for i in free if kinds[i] != "empty"]
     called = [i for i in filled if _ID.fullmatch(plain(names[i]))]

@@ -38,7 +38,11 @@ class RowIndex:
 
     def full_name(self, row: int) -> str:
         """What a file calls the row."""
-        return f"{self.names[self.owners[row]]}:{self.ids[row]}" if len(self.names) > 1 else self.ids[row]
+        return (
+            f"{self.names[self.owners[row]]}:{self.ids[row]}"
+            if len(self.names) > 1
+            else self.ids[row]
+        )
 
     def find(self, cell: str | None, place: str, dataset: int | None = None) -> int:
         """The one row that `cell` names, in the given data set or in any."""
@@ -60,17 +64,23 @@ class RowIndex:
             return found[0]
         if not found:
             known = self.ids if dataset is None else self.ids[self.owners == dataset]
-            raise ValueError(f"{place}: no row has the ID {cell!r}. IDs look like {listing(known[:3])}.")
+            raise ValueError(
+                f"{place}: no row has the ID {cell!r}. IDs look like {listing(known[:3])}."
+            )
         if len(owners := set(self.owners[found])) == 1:
-            raise ValueError(f"{place}: several rows of {self.names[owners.pop()]} have the ID {cell!r}.")
+            raise ValueError(
+                f"{place}: several rows of {self.names[owners.pop()]} have the ID {cell!r}."
+            )
         raise ValueError(
             f"{place}: the ID {cell!r} is ambiguous. Write one of {listing(map(self.full_name, found))}."
         )
 
 
-def read_triplets(source: str | Path, index: RowIndex) -> Answers:
+def read_triplets(
+    source: str | Path, index: RowIndex, headers: list[tuple[str, ...]] | None = None
+) -> Answers:
     """The columns anchor, closer and farther, or salmon's head, winner and loser."""
-    path, rows = _read_rows(source, [TRIPLET_COLUMNS, _SALMON_COLUMNS], 3)
+    path, rows = _read_rows(source, headers or [TRIPLET_COLUMNS, _SALMON_COLUMNS], 3)
     triplets = np.empty((len(rows), 3), np.intp)
     for triplet, (line, cells) in zip(triplets, rows, strict=True):
         triplet[:] = [index.find(cell, f"{path}, line {line}") for cell in cells.values()]
@@ -103,9 +113,14 @@ def _read_rows(
             fitting = [{k: i for k, i in enumerate(own) if i is not None} for own in places]
             if columns := next((own for own in fitting if len(own) >= fewest), None):
                 blocks = grid.blocks(line + 1, streaming=False)
-                cells = pl.concat([grid.text(block, skip, line + 1) for block, skip in blocks] or [grid.text(b"", 0, 0)])
+                cells = pl.concat(
+                    [grid.text(block, skip, line + 1) for block, skip in blocks]
+                    or [grid.text(b"", 0, 0)]
+                )
                 rows = enumerate(cells.select(restore(pl.all())).iter_rows(), line + 1)
-                return path, [(n, {k: row[i] for k, i in columns.items()}) for n, row in rows if any(row)]
+                return path, [
+                    (n, {k: row[i] for k, i in columns.items()}) for n, row in rows if any(row)
+                ]
     raise ValueError(
         f"{path} needs a header with {'the' if fewest == 3 else 'at least two of the'} columns "
         f"{listing(headers[0])}, but starts with {listing(grid.head[0])}."

@@ -62,7 +62,9 @@ class Grid:
                 check_expansion(self.path, total := total + len(text))
                 yield text.encode(), 0
 
-    def parse(self, block: bytes | Path, skip: int, types: list[Any], comma: bool = False) -> pl.DataFrame:
+    def parse(
+        self, block: bytes | Path, skip: int, types: list[Any], comma: bool = False
+    ) -> pl.DataFrame:
         """A block's rows, with columns named "0", "1", ... An empty line gives a row of nulls."""
         return pl.read_csv(
             block,
@@ -112,12 +114,22 @@ def open_grid(path: Path, sheet: str | None = None) -> Grid:
     if len(sample) == _ENCODING_SAMPLE:
         sample = sample.rpartition(b"\n")[0] or sample
     match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False, language_threshold=1
+        sample,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=1,
+        preemptive_behaviour=False,
+        language_threshold=1,
     ).best()
     if match is None or "\0" in (text := str(match)):
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+        raise ValueError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."
+        )
     lines = [line[:1000] for line in text[:2_000_000].splitlines() if line.strip()][:40]
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t"]) if lines else None
+    dialect = (
+        clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t"])
+        if lines
+        else None
+    )
     encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
     on_disk = not zipped and match.encoding == "utf_8" and "\n" in text
     return _survey(path, opener, encoding, (dialect and dialect.delimiter) or ",", on_disk)
@@ -127,7 +139,9 @@ def _rows(lines: Any, delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _survey(path: Path, opener: Callable[[], IO[bytes]], encoding: str, delimiter: str, on_disk: bool) -> Grid:
+def _survey(
+    path: Path, opener: Callable[[], IO[bytes]], encoding: str, delimiter: str, on_disk: bool
+) -> Grid:
     head, lines, size = [], [], 0
     with io.TextIOWrapper(opener(), encoding) as file:
         reader = _rows(iter(lambda: file.readline(_BLOCK), ""), delimiter)

@@ -1,5 +1,6 @@
 """Tables with columns: delimited text, workbooks and Parquet."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from maniport.io._delimited import Grid, open_grid
 from maniport.io._table import Options, Table, check_expansion
 from maniport.io._text import NUMBER, restore
 
+#: Numbers in one of a cluster's blocks.
+_LAZY_BLOCK = 1 << 24
 _COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
@@ -30,7 +33,7 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
         try:
             frame = grid.parse(block, skip, types, comma)
             kept, X = _without_empty_rows(frame, roles)
-            clean = np.isfinite(X.sum()) and not (comma and grid.delimiter == ",")
+            clean = np.isfinite(X.sum()) and not (comma and _has_points(grid, block, skip, roles))
         except pl.exceptions.PolarsError:
             clean = False
         if not clean:  # read it again as text, to mend what is harmless and to name what is not
@@ -43,7 +46,7 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
 
 def read_parquet(path: Path, options: Options) -> Iterator[Table]:
     """Parquet. A column of equally long lists, such as embeddings, becomes that many features."""
-    scan = pl.scan_parquet(path, glob=False)
+    scan = pl.scan_parquet(path.absolute(), glob=False)
     for name, kind in scan.collect_schema().items():
         if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():
             lists = pl.col(name).cast(pl.List(kind.inner))
@@ -54,17 +57,56 @@ def read_parquet(path: Path, options: Options) -> Iterator[Table]:
             scan = scan.with_columns(parts).drop(name)
     head = scan.head(200).collect()
     n_rows = scan.select(pl.len()).collect().item()
-    columns = [[] if column.dtype.is_nested() else column.cast(pl.String).fill_null("").to_list() for column in head]
-    kinds = ["number" if c.dtype.is_numeric() else kind_of(cells) for c, cells in zip(head, columns, strict=True)]
+    columns = [
+        [] if column.dtype.is_nested() else column.cast(pl.String).fill_null("").to_list()
+        for column in head
+    ]
+    kinds = [
+        "number" if c.dtype.is_numeric() else kind_of(cells)
+        for c, cells in zip(head, columns, strict=True)
+    ]
     roles = assign_roles(path, head.columns, True, columns, kinds, options)
+    if options.lazy and n_rows:
+        yield _lazy_parquet(path, scan, roles, n_rows)
+        return
     step = max(1, (options.batch_size or n_rows * head.width) // head.width)
     check_expansion(path, 8 * min(step, n_rows) * head.width)
     for start in range(0, n_rows, step):
-        frame = scan.slice(start, step).collect()
-        frame.columns = [str(i) for i in range(frame.width)]
-        kept, X = _numbers(path, frame, roles, start + 1, ";")
+        kept, X = _parquet_rows(path, scan, roles, start, step)
         ids, labels = (_text(kept, i) for i in (roles.id, roles.label))
         yield Table(path, X, ids, labels, roles.schema, roles.ignored, roles.names)
+
+
+def _parquet_rows(
+    path: Path, scan: pl.LazyFrame, roles: Roles, start: int, count: int
+) -> tuple[pl.DataFrame, Array]:
+    frame = scan.slice(start, count).collect()
+    frame.columns = [str(i) for i in range(frame.width)]
+    return _numbers(path, frame, roles, start + 1, ";")
+
+
+def _lazy_parquet(path: Path, scan: pl.LazyFrame, roles: Roles, n_rows: int) -> Table:
+    """Features as a Dask array that workers read for themselves; IDs and labels are read here."""
+    import dask
+    import dask.array as da
+
+    def block(start: int, count: int) -> Array:
+        X = _parquet_rows(path, scan, roles, start, count)[1]
+        if len(X) != count:
+            raise ValueError(f"{path} has empty rows; drop them to read it on a cluster.")
+        return X
+
+    width, kind = len(roles.features), block(0, 1).dtype
+    step = max(1, _LAZY_BLOCK // width)
+    spans = [(start, min(step, n_rows - start)) for start in range(0, n_rows, step)]
+    X = da.concatenate(
+        [da.from_delayed(dask.delayed(block)(*span), (span[1], width), kind) for span in spans]
+    )
+    ids, labels = (
+        None if i is None else _text(scan.select(pl.nth(i)).collect(), 0)
+        for i in (roles.id, roles.label)
+    )
+    return Table(path, X, ids, labels, roles.schema, roles.ignored, roles.names)
 
 
 def _layout(grid: Grid, options: Options) -> tuple[Roles, int]:
@@ -77,8 +119,21 @@ def _layout(grid: Grid, options: Options) -> tuple[Roles, int]:
     if len(grid.head[0]) == grid.width - 1 and kinds[-1] != "empty":
         first = ["", *first[:-1]]  # R gives its row names no heading
     named = bool(rest) and has_header(grid.path, first, kinds, options)
-    names = [name.removeprefix("'") for name in first] if named else [str(i + 1) for i in range(grid.width)]
+    names = (
+        [name.removeprefix("'") for name in first]
+        if named
+        else [str(i + 1) for i in range(grid.width)]
+    )
     return assign_roles(grid.path, names, named, columns, kinds, options), grid.lines[named]
+
+
+def _has_points(grid: Grid, block: bytes | Path, skip: int, roles: Roles) -> bool:
+    """Polars reads a point beside decimal commas as a decimal mark, though it may group thousands."""
+    data = block if isinstance(block, bytes) else block.read_bytes()
+    if not re.search(rb"\.\d{3}\b", data):
+        return False
+    cells = grid.parse(block, skip, [pl.String] * grid.width)
+    return any(cells.to_series(i).str.contains(".", literal=True).any() for i in roles.features)
 
 
 def _without_empty_rows(frame: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, Array]:

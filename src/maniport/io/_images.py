@@ -22,11 +22,15 @@ def read_images(folder: Path, options: Options) -> Iterator[Table]:
     if options.like and not options.like.image:
         raise ValueError(f"{folder} is a folder, but the features are not those of pictures.")
     side, mode = (options.like and options.like.image) or (_SIDE, None)
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    names = sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
+    )
     step = max(1, (options.batch_size or 3 * side**2 * len(names)) // (3 * side**2))
     for start in range(0, len(names), step):
         batch = names[start : start + step]
-        found = dict(zip(batch, map_threads(lambda name: _pixels(folder, name, side), batch), strict=True))
+        found = dict(
+            zip(batch, map_threads(lambda name: _pixels(folder, name, side), batch), strict=True)
+        )
         ids = [name for name, result in found.items() if not isinstance(result, str)]
         ignored = [f"{name} ({why})" for name, why in found.items() if isinstance(why, str)]
         pixels = np.array([found[name] for name in ids], np.float32).reshape(-1, side * side, 3)
@@ -61,7 +65,9 @@ def _pixels(folder: Path, name: str, side: int) -> Array | str:
                 raise Image.DecompressionBombError
             picture = _upright(file, 4 * side)
     except Image.DecompressionBombError:
-        raise ValueError(f"{folder / name} has over {_MOST_PIXELS:,} pixels; scale it down.") from None
+        raise ValueError(
+            f"{folder / name} has over {_MOST_PIXELS:,} pixels; scale it down."
+        ) from None
     except Image.UnidentifiedImageError:
         return "not a picture"
     except (OSError, SyntaxError):
@@ -75,7 +81,11 @@ def _upright(file: Image.Image, side: int) -> Image.Image:
     file.draft(None, (side, side))  # JPEG decodes several times faster at a smaller size
     picture = ImageOps.exif_transpose(file)
     if picture.mode.startswith(("I", "F")):
-        return Image.fromarray(np.asarray(picture, np.float32) / (1 if picture.mode == "F" else 65535))
+        return Image.fromarray(
+            np.asarray(picture, np.float32) / (1 if picture.mode == "F" else 65535)
+        )
     if picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+        picture = Image.alpha_composite(
+            Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")
+        )
     return picture.convert("RGB")

@@ -32,7 +32,17 @@ from maniport.numerics.spaces import Space
 from maniport.numerics.transport import TransportPath
 
 VERSION = 1
-_PARTS = (FeatureMap, KernelModel, Layout, RowMap, Scaling, Schema, Space, SparsePlusLowRank, TransportPath)
+_PARTS = (
+    FeatureMap,
+    KernelModel,
+    Layout,
+    RowMap,
+    Scaling,
+    Schema,
+    Space,
+    SparsePlusLowRank,
+    TransportPath,
+)
 _ESTIMATORS = (
     "AdaptiveClassifier",
     "DictionaryInterpolation",
@@ -50,7 +60,9 @@ _TYPES: dict[str, Any] = {part.__name__: part for part in _PARTS}
 _UNSAVED = ("_metadata_request", "_session")
 
 
-def save(model: BaseEstimator, path: str | os.PathLike[str], tables: Table | Sequence[Table] = ()) -> None:
+def save(
+    model: BaseEstimator, path: str | os.PathLike[str], tables: Table | Sequence[Table] = ()
+) -> None:
     """Save a fitted estimator, as arrays and JSON. The file appears whole or not at all.
 
     It may hold rows of the training data, so share it only as you would share those.
@@ -110,7 +122,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     except Exception as error:
         if isinstance(error, ValueError) and str(path) in str(error):
             raise
-        raise ValueError(f"{path} is not a maniport model, or it is damaged or cut short.") from error
+        raise ValueError(
+            f"{path} is not a maniport model, or it is damaged or cut short."
+        ) from error
     return model
 
 
@@ -128,7 +142,9 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
         return {"array": name}
     if sp.issparse(value):
         rows = value.tocsr()
-        return {"sparse": _encode([rows.data, rows.indices, rows.indptr, list(rows.shape)], archive)}
+        return {
+            "sparse": _encode([rows.data, rows.indices, rows.indptr, list(rows.shape)], archive)
+        }
     if isinstance(value, list):
         return [_encode(item, archive) for item in value]
     if isinstance(value, tuple):
@@ -136,7 +152,9 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
     if isinstance(value, dict):
         return {"dict": _encode([list(item) for item in value.items()], archive)}
     if type(value) in _PARTS:
-        fields = {f.name: _encode(getattr(value, f.name), archive) for f in dataclasses.fields(value)}
+        fields = {
+            f.name: _encode(getattr(value, f.name), archive) for f in dataclasses.fields(value)
+        }
         return {"type": type(value).__name__, "fields": fields}
     raise ValueError(f"The model holds a {type(value).__name__}, which cannot be saved.")
 

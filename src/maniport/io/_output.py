@@ -22,7 +22,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
         place = path.resolve()
         if any(path.exists() and path.samefile(source) for source in sources):
             raise ValueError(f"{path} is also an input. Choose another name for the output.")
-        if inside := next((s for s in sources if s.is_dir() and s.resolve() in place.parents), None):
+        if inside := next(
+            (s for s in sources if s.is_dir() and s.resolve() in place.parents), None
+        ):
             raise ValueError(f"{path} is inside the input folder {inside}. Choose another place.")
         if place in seen:
             raise ValueError(f"{path} is named for two outputs.")
@@ -30,7 +32,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
             raise ValueError(f"{path} is not an ordinary file, so it cannot be an output.")
         parent = next(folder for folder in place.parents if folder.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
-            raise ValueError(f"{path} cannot be written: {parent} is not a folder that you may change.")
+            raise ValueError(
+                f"{path} cannot be written: {parent} is not a folder that you may change."
+            )
         seen.add(place)
 
 
@@ -85,10 +89,14 @@ def staged() -> Iterator[Staging]:
         raise
 
 
-def write_rows(file: IO[bytes], columns: Mapping[str, Sequence[Any] | Any], delimiter: str, *, header: bool) -> None:
+def write_rows(
+    file: IO[bytes], columns: Mapping[str, Sequence[Any] | Any], delimiter: str, *, header: bool
+) -> None:
     """Columns as delimited text, in which no text would run as a formula."""
     frame = pl.DataFrame({name: _series(values) for name, values in columns.items()})
-    frame = frame.with_columns(defuse(pl.col(name)).alias(name) for name, kind in frame.schema.items() if kind == pl.String)
+    frame = frame.with_columns(
+        defuse(pl.col(name)).alias(name) for name, kind in frame.schema.items() if kind == pl.String
+    )
     frame.write_csv(file, separator=delimiter, include_header=header)
 
 

@@ -20,7 +20,9 @@ from maniport.numerics.rows import stack_rows
 Reader = Callable[[Path, Options], Iterator[Table]]
 
 _READERS: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm"), _frames.read_delimited),
+    **dict.fromkeys(
+        (".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm"), _frames.read_delimited
+    ),
     **dict.fromkeys((".parquet", ".pq"), _frames.read_parquet),
     **dict.fromkeys((".svmlight", ".svm", ".libsvm", ".dat"), _arrays.read_svmlight),
     ".npy": _arrays.read_npy,
@@ -43,6 +45,7 @@ def read(
     header: bool | None = None,
     like: Table | Schema | None = None,
     strict: bool = True,
+    lazy: bool = False,
 ) -> Table:
     """Read a data set: its features, its row IDs and its labels.
 
@@ -66,6 +69,8 @@ def read(
     strict : bool, default=True
         Whether the columns named in `label`, `id` and `ignore` must exist. With `like` they never
         need to.
+    lazy : bool, default=False
+        For Parquet: give ``X`` as a Dask array.
 
     Returns
     -------
@@ -81,6 +86,7 @@ def read(
         like.schema if isinstance(like, Table) else like,
         strict and given is None,
         n_labels=None if given is None else len(given),
+        lazy=lazy,
     )
     first, *others = parts = list(read_batches(path, options, whole=True))
     if others:
@@ -89,16 +95,22 @@ def read(
         X = stack_rows([part.X for part in parts])
         first = replace(first, X=X, given_ids=joined[0], labels=joined[1])
     if given is not None and len(given) != first.X.shape[0]:
-        raise ValueError(f"{labels} has {len(given)} labels, but {path} has {first.X.shape[0]} rows.")
+        raise ValueError(
+            f"{labels} has {len(given)} labels, but {path} has {first.X.shape[0]} rows."
+        )
     return first if given is None else replace(first, labels=given)
 
 
-def read_batches(source: str | os.PathLike[str], options: Options, *, whole: bool = False) -> Iterator[Table]:
+def read_batches(
+    source: str | os.PathLike[str], options: Options, *, whole: bool = False
+) -> Iterator[Table]:
     """A file's rows, in batches of bounded size unless `whole`."""
     path, key = split_key(source)
     reader = _images.read_images if path.is_dir() else _READERS.get(path.suffix.lower())
     if reader is None:
         raise ValueError(f"{path}: maniport reads folders of pictures and {', '.join(_READERS)}.")
+    if options.lazy and reader is not _frames.read_parquet:
+        raise ValueError(f"{path} is not Parquet, which is what a cluster reads.")
     n_rows = 0
     with blaming(path):
         for table in reader(path, replace(options, key=key, batch_size=None if whole else _BATCH)):
@@ -153,6 +165,8 @@ def _read_labels(source: Path, column: str | None) -> Array:
     first, *rest = cells.select(restore(pl.nth(-1 if place is None else place))).to_series()
     # A heading is a word that no row repeats: a usual one, or one above numbers or beside IDs.
     lone = first not in rest and kind_of([first or ""]) == "text"
-    usual = plain(first or "") in _LABEL_HEADINGS or kind_of([c or "" for c in rest[:200]]) == "number"
+    usual = (
+        plain(first or "") in _LABEL_HEADINGS or kind_of([c or "" for c in rest[:200]]) == "number"
+    )
     is_heading = place is not None or (lone and (usual or grid.width > 1))
     return np.array(rest if is_heading else [first, *rest], object)

@@ -85,6 +85,7 @@ class Options:
     key: str | None = None
     n_labels: int | None = None
     batch_size: int | None = None
+    lazy: bool = False
 
 
 def check_expansion(path: Path, n_bytes: float) -> None:

@@ -73,7 +73,9 @@ def affinity_graph(distances: Distances, n_rows: int, k: int) -> Matrix:
     squares = squares.astype(np.float64)
     reach = np.sqrt(squares.mean(axis=1) + 1e-9 * squares.mean() + 1e-300)
     weights = np.maximum(np.exp(-squares / reach[:, None] / reach[indices]), _BRIDGE)
-    graph = _connected(neighbor_matrix(indices, weights), distances, lambda gaps: _BRIDGE + 0 * gaps)
+    graph = _connected(
+        neighbor_matrix(indices, weights), distances, lambda gaps: _BRIDGE + 0 * gaps
+    )
     return graph / graph.sum(axis=1).mean()
 
 
@@ -115,14 +117,18 @@ def lle_matrix(distances: Distances, n_rows: int, k: int) -> Matrix:
 
     def fill(rows: slice) -> None:
         owner, place = np.nonzero((indices >= rows.start) & (indices < rows.stop))
-        between[owner, place] = distances(rows)[indices[owner, place, None] - rows.start, indices[owner]]
+        between[owner, place] = distances(rows)[
+            indices[owner, place, None] - rows.start, indices[owner]
+        ]
 
     map_chunks(fill, n_rows, n_rows)
     values, vectors = np.linalg.eigh((squares[:, None] + squares[..., None] - between) / 2)
     values = np.maximum(values, 0)
     values += 1e-3 * values.sum(axis=1, keepdims=True) + 1e-9 * values.mean() + 1e-300
     weights = (vectors @ (vectors.sum(axis=1) * values[:, :1] / values)[..., None])[..., 0]
-    residual = sp.eye_array(n_rows) - neighbor_matrix(indices, weights / weights.sum(axis=1)[:, None])
+    residual = sp.eye_array(n_rows) - neighbor_matrix(
+        indices, weights / weights.sum(axis=1)[:, None]
+    )
     return sp.csr_array(residual.T @ residual)
 
 

@@ -4,16 +4,25 @@ import numpy as np
 from scipy.linalg import cholesky, get_lapack_funcs
 from scipy.special import log_softmax
 
+from maniport._arrays import exp_in_place, namespace
 from maniport._types import Array
 
 
-def gaussian(A: Array, B: Array, sharpness: float = 1.0) -> Array:
-    """``exp(-sharpness |a - b|^2 / 2)`` for every pair of rows."""
-    return gaussian_from_products(A @ B.T, np.vecdot(A, A), np.vecdot(B, B), sharpness)
+def gaussian(A: Array, B: Array) -> Array:
+    """``exp(-|a - b|^2 / 2)`` for every pair of rows."""
+    return exp_in_place(squared_distances(A, B, -0.5))
+
+
+def squared_distances(A: Array, B: Array, factor: float = 1.0) -> Array:
+    """``factor |a - b|^2`` for every pair. Two more columns put all of it into one product."""
+    xp = namespace(A)
+    a, b = xp.vecdot(A, A)[:, None], xp.vecdot(B, B)[:, None]
+    left = xp.concat([A * (-2 * factor), factor * a, xp.full_like(a, factor)], axis=1)
+    return left @ xp.concat([B, xp.ones_like(b), b], axis=1).T
 
 
 def gaussian_from_products(products: Array, left: Array, right: Array, sharpness: float) -> Array:
-    """`gaussian` from the rows' products, which it overwrites, and their squared lengths."""
+    """``exp(-sharpness |a - b|^2 / 2)`` from the rows' products, overwritten, and squared lengths."""
     products -= left[:, None] / 2
     products -= right / 2
     if sharpness != 1:

@@ -4,11 +4,12 @@ import numpy as np
 from numba import njit
 from scipy.spatial import KDTree
 
+from maniport._arrays import is_on_device, namespace
 from maniport._chunks import map_chunks, serial_blas
 from maniport._types import Array, Matrix
-from maniport.numerics.rows import dense, squared_norms
+from maniport.numerics.rows import dense, scale_rows, squared_norms
 
-#: Up to this many columns, a tree beats comparing every pair.
+#: Up to this many columns, a tree beats comparing every pair; among many points, up to thrice.
 _TREE_WIDTH = 10
 
 
@@ -21,14 +22,20 @@ def nearest(
     none is its own neighbour.
     """
     k = min(k, points.shape[0] - skip_self)
-    if isinstance(points, np.ndarray) and points.shape[1] <= _TREE_WIDTH and len(points) > 2000:
+    if (
+        isinstance(points, np.ndarray)
+        and len(points) > 2000
+        and points.shape[1] <= _TREE_WIDTH * (1 + 2 * (len(points) > 20_000))
+    ):
         return _nearest_by_tree(queries, points, k, skip_self)
     halves = squared_norms(points) / 2
 
     def run(rows: slice) -> tuple[Array, Array]:
-        products = dense(queries[rows] @ points.T)
+        products = dense(
+            scale_rows(queries[rows], np.full(rows.stop - rows.start, -1, queries.dtype)) @ points.T
+        )
         if skip_self:
-            np.fill_diagonal(products[:, rows], -np.inf)
+            np.fill_diagonal(products[:, rows], np.inf)
         values, indices = _best(products, halves, k)
         return np.maximum(2 * values + squared_norms(queries[rows])[:, None], 0), indices
 
@@ -38,7 +45,12 @@ def nearest(
 
 def smallest(values: Array, k: int) -> tuple[Array, Array]:
     """The `k` smallest values of each row, in order, and their columns."""
-    return _best(-values, np.zeros(values.shape[1]), min(k, values.shape[1]))
+    k = min(k, values.shape[1])
+    if is_on_device(values):  # the array API has no partial sort
+        xp = namespace(values)
+        indices = xp.argsort(values, axis=1, stable=False)[:, :k]
+        return xp.take_along_axis(values, indices, axis=1), indices
+    return _best(values, np.zeros(values.shape[1]), k)
 
 
 def _best(products: Array, halves: Array, k: int) -> tuple[Array, Array]:
@@ -62,7 +74,7 @@ def _nearest_by_tree(queries: Array, points: Array, k: int, skip_self: bool) -> 
 
 @njit(cache=True, nogil=True)
 def _keep_smallest(products: Array, halves: Array, values: Array, indices: Array) -> None:
-    """The smallest of ``halves - products`` in each row, in order; the first of equals wins."""
+    """The smallest of ``halves + products`` in each row, in order; the first of equals wins."""
     k, n_points = values.shape[1], len(halves)
     for row in range(len(products)):
         values[row] = np.inf
@@ -71,9 +83,9 @@ def _keep_smallest(products: Array, halves: Array, values: Array, indices: Array
             block, offsets = products[row, start : start + 32], halves[start : start + 32]
             worst, n_better = values[row, k - 1], 0
             for j in range(len(block)):
-                n_better += offsets[j] - block[j] < worst
+                n_better += offsets[j] + block[j] < worst
             for j in range(len(block) if n_better else 0):
-                value, place = offsets[j] - block[j], k - 1
+                value, place = offsets[j] + block[j], k - 1
                 if value < values[row, place]:
                     while place and value < values[row, place - 1]:
                         values[row, place] = values[row, place - 1]

@@ -26,9 +26,6 @@ _LIKENESS, _LIKENESS_NATS = 40.0, 1.0
 _IDLE = 0.02
 _STEPS = 15
 _MOST_SLOPES = 500
-_FL=1
-_DT=1
-_PW=1
 
 
 @dataclass(frozen=True)
@@ -68,11 +65,15 @@ class Problem:
 
     def on(self, features: list[Array], triplets: Array) -> "Problem":
         """Unanswered comparisons among other rows."""
-        return replace(self, features=features, triplets=triplets, votes=np.zeros((len(triplets), 2)))
+        return replace(
+            self, features=features, triplets=triplets, votes=np.zeros((len(triplets), 2))
+        )
 
     def most_doubtful(self, fit: "Posterior", limit: int) -> "Problem":
         """At most `limit` comparisons: those nearest a tie, which hold most of the information."""
-        return self.only(np.argsort(np.abs(margins(self.embed(fit.weights), self.triplets)))[:limit])
+        return self.only(
+            np.argsort(np.abs(margins(self.embed(fit.weights), self.triplets)))[:limit]
+        )
 
     def embed(self, W: Array) -> Array:
         parts = zip(self.features, self.blocks, strict=True)
@@ -121,7 +122,7 @@ def refine(problem: Problem, fit: Posterior, n_rounds: int, rank: int) -> Poster
         roots = _posterior_roots(problem, problem.embed(W), variances)
         if step:
             # How many of a function's weights the data determine, rather than the prior.
-            determined = np.maximum(1 - np.vecdot(roots, roots) / variances, 0).sum(axis=0) * _DT
+            determined = np.maximum(1 - np.vecdot(roots, roots) / variances, 0).sum(axis=0)
             squares = np.vecdot(W, W)
             seen, expected = (
                 np.bincount(problem.families, part) + problem.inertia / 2
@@ -161,11 +162,12 @@ def linearise(problem: Problem, fit: Posterior) -> tuple[Array, Array]:
     Only the weights with the largest prior variance are kept, which bounds the cost.
     """
     rank = fit.weights.shape[1]
-    fit = replace(fit, variances=(fit.variances + _FL * problem.prior * fit.variances.sum() / problem.prior.sum())**_PW * (fit.variances.sum()/300)**(1-_PW))
     kept = np.sort(np.argsort(-fit.variances)[: _MOST_SLOPES // rank])
     vectors, lengths = sides(problem.embed(fit.weights), problem.triplets)
     pairs = zip(problem.features, problem.blocks, strict=True)
-    B = block_diag(*(own[:, kept[(kept >= at.start) & (kept < at.stop)] - at.start] for own, (_, at) in pairs))
+    B = block_diag(
+        *(own[:, kept[(kept >= at.start) & (kept < at.stop)] - at.start] for own, (_, at) in pairs)
+    )
     B *= np.sqrt(fit.variances[kept])
     differences = B[problem.triplets[:, :1]] - B[problem.triplets[:, 1:]]
     slopes = differences.mT @ (vectors / lengths[..., None] * np.float32([[-1], [1]]))
@@ -180,7 +182,10 @@ def _posterior_roots(problem: Problem, H: Array, variances: Array, share: float 
     """
     vectors, lengths = sides(H, problem.triplets)
     doubt = 1 / (2 * np.cosh(np.minimum(np.abs(lengths[:, 1] - lengths[:, 0]), 50) / 2))
-    slopes = vectors * ((doubt * np.sqrt(share * problem.votes.sum(axis=1)))[:, None] / lengths)[..., None]
+    slopes = (
+        vectors
+        * ((doubt * np.sqrt(share * problem.votes.sum(axis=1)))[:, None] / lengths)[..., None]
+    )
     deviations = np.sqrt(variances).astype(np.float32)
     roots = np.empty((H.shape[1], len(variances), len(variances)), np.float32)
     for r in range(H.shape[1]):
@@ -192,7 +197,9 @@ def _posterior_roots(problem: Problem, H: Array, variances: Array, share: float 
         information = np.zeros(roots.shape[1:])
         for s, (B, (rows, own)) in enumerate(zip(problem.features, problem.blocks, strict=True)):
             pulled = on_rows[: rows.stop, rows] @ B
-            for other, (its_rows, its) in zip(problem.features, problem.blocks[: s + 1], strict=False):
+            for other, (its_rows, its) in zip(
+                problem.features, problem.blocks[: s + 1], strict=False
+            ):
                 information[its, own] = other.T @ pulled[its_rows]
                 information[own, its] = information[its, own].T
         information *= deviations * deviations[:, None]
@@ -208,7 +215,9 @@ def _minimise(
     """The most probable weights near `W`, by L-BFGS in the coordinates that `roots` whiten."""
     precision = (1 / variances).astype(np.float32)[:, None]
     parts = list(zip(problem.features, problem.moments, problem.blocks, strict=True))
-    likeness *= (len(parts) > 1) / max(float(problem.spreads(W).mean(axis=0).trace()) / W.shape[1], 1e-3) ** 2
+    likeness *= (len(parts) > 1) / max(
+        float(problem.spreads(W).mean(axis=0).trace()) / W.shape[1], 1e-3
+    ) ** 2
 
     def weights(x: Array) -> Array:
         return W + (roots @ x.astype(np.float32).reshape(W.shape[1], -1, 1))[..., 0].T

@@ -1,13 +1,17 @@
 """Row operations that work alike on dense, sparse and centred sparse matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import block_diag
 
+from maniport._arrays import DEVICE_CHUNK_SIZE, is_lazy, is_on_device, map_blocks, namespace
+from maniport._checks import check_rows
+from maniport._chunks import stack_chunks
 from maniport._types import Array, Matrix
 
 
@@ -45,7 +49,7 @@ class SparsePlusLowRank:
 
 def dense(X: Matrix) -> Array:
     """`X` as an ndarray."""
-    return X if isinstance(X, np.ndarray) else X.toarray()
+    return X.toarray() if hasattr(X, "toarray") else X
 
 
 def row_width(X: Matrix) -> int:
@@ -60,7 +64,7 @@ def squared_norms(X: Matrix) -> Array:
     if isinstance(X, SparsePlusLowRank):
         cross = 2 * (X.sparse @ X.right.T) + X.left @ (X.right @ X.right.T)
         return np.maximum(squared_norms(X.sparse) + np.vecdot(cross, X.left), 0)
-    return X.multiply(X).sum(axis=1) if sp.issparse(X) else np.vecdot(X, X)
+    return X.multiply(X).sum(axis=1) if sp.issparse(X) else namespace(X).vecdot(X, X)
 
 
 def scale_rows(X: Matrix, factors: Array) -> Matrix:
@@ -72,19 +76,22 @@ def scale_rows(X: Matrix, factors: Array) -> Matrix:
 
 def unit_rows(X: Matrix) -> Matrix:
     """A copy of `X` with rows of length 1. Zero rows stay zero."""
-    return scale_rows(X, reciprocal(np.sqrt(squared_norms(X))))
+    return scale_rows(X, reciprocal(squared_norms(X) ** 0.5))
 
 
 def reciprocal(values: Array) -> Array:
     """``1 / values``, and 0 where they are 0."""
-    return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
+    xp = namespace(values)
+    return 1 / xp.where(values != 0, values, xp.full_like(values, np.inf))
 
 
 def centre(X: Matrix, mean: Array | None = None) -> Matrix:
     """`X` less `mean`, by default its own, without making a sparse matrix dense."""
     mean = X.T @ np.full(X.shape[0], 1 / X.shape[0]) if mean is None else mean
     if isinstance(X, SparsePlusLowRank):
-        return SparsePlusLowRank(X.sparse, np.c_[X.left, np.ones(X.shape[0])], np.r_[X.right, -mean[None]])
+        return SparsePlusLowRank(
+            X.sparse, np.c_[X.left, np.ones(X.shape[0])], np.r_[X.right, -mean[None]]
+        )
     if sp.issparse(X):
         return SparsePlusLowRank(X, np.ones((X.shape[0], 1), X.dtype), -mean[None])
     return X - mean
@@ -94,8 +101,10 @@ def stack_rows(parts: Sequence[Matrix]) -> Matrix:
     """The rows of all `parts`, sparse if any of them is."""
     if len(parts) == 1:
         return parts[0]
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
+    if not any(hasattr(part, "toarray") for part in parts):
+        return (
+            namespace(parts[0]).concat(parts) if is_on_device(parts[0]) else np.concatenate(parts)
+        )
     offsets = [part for part in parts if isinstance(part, SparsePlusLowRank)]
     if not offsets:
         return sp.vstack([sp.csr_array(part) for part in parts], format="csr")
@@ -105,6 +114,46 @@ def stack_rows(parts: Sequence[Matrix]) -> Matrix:
         block_diag(*lefts),
         np.concatenate([part.right for part in offsets]),
     )
+
+
+def take(X: Matrix, rows: slice | Array) -> Matrix:
+    """Some rows, wherever `X` lives."""
+    if is_on_device(X) and not isinstance(rows, slice):
+        return namespace(X).take(X, namespace(X).asarray(rows, device=X.device), axis=0)
+    return X[rows, :] if is_on_device(X) else X[rows]
+
+
+def fetch(name: str, X: Matrix, rows: Array) -> Matrix:
+    """Some rows, in memory. Of a Dask array, only they reach this process."""
+    if not is_lazy(X):
+        return X[rows]
+    order = np.argsort(rows)
+    return (
+        check_rows(f"A sample of {name}", X[rows[order]])[np.argsort(order)]
+        if len(rows)
+        else X._meta
+    )
+
+
+def map_rows(function: Callable[[Matrix], Any], X: Matrix, width: int) -> Any:
+    """Apply a function of rows, which needs `width` numbers for each, in chunks.
+
+    It runs where `X` lives: on this machine's cores, on a device, or lazily on Dask's workers.
+    """
+    if is_lazy(X):
+        example = function(np.zeros((1, X.shape[1]), X.dtype))
+        return map_blocks(partial(_check_and_map, function, width), X, example)
+    n_rows, width = X.shape[0], width + row_width(X)
+    if is_on_device(X):
+        step = max(1, DEVICE_CHUNK_SIZE // width)
+        return stack_rows(
+            [function(X[i : min(i + step, n_rows), :]) for i in range(0, n_rows, step)]
+        )
+    return stack_chunks(lambda rows: function(X[rows]), n_rows, width)
+
+
+def _check_and_map(function: Callable[[Matrix], Any], width: int, block: Any) -> Any:
+    return map_rows(function, check_rows("A block of X", block), width)
 
 
 def sample_indices(n_rows: int, limit: int, rng: np.random.Generator) -> Array:

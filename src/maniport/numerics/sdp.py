@@ -7,7 +7,6 @@ centring and trace hold by projection, and the inequalities by an augmented Lagr
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -97,7 +96,9 @@ def solve(
     row_norm = n_sets / n
     F = rng.standard_normal((n, _FIRST_RANK)) if start is None else start.factor
     if rank is not None:
-        F = principal_components(F, rank) + 1e-3 * np.sqrt(row_norm) * rng.standard_normal((n, rank))
+        F = principal_components(F, rank) + 1e-3 * np.sqrt(row_norm) * rng.standard_normal(
+            (n, rank)
+        )
     F = problem.projected(F)
     multipliers = np.zeros(len(problem.triplets)) if start is None else start.multipliers
     cost, bound = problem.cost(), -np.inf if rank is None or start is None else start.bound
@@ -112,7 +113,15 @@ def solve(
         scaling = _preconditioner(F, problem.triplets[multipliers > 0], magnitudes, penalty)
         budget = min(_INNER_STEPS, max_steps - n_steps)
         taken, slope = minimise(
-            F, arrays, triplets, multipliers, penalty, problem.bounds, scaling, precision * scale, budget
+            F,
+            arrays,
+            triplets,
+            multipliers,
+            penalty,
+            problem.bounds,
+            scaling,
+            precision * scale,
+            budget,
         )
         n_steps += max(taken, 1)
         margins = triplet_margins(F, problem.triplets)
@@ -181,7 +190,9 @@ def _certificate(
 
         accuracy = precision / (8 * len(sizes))
         operator = LinearOperator((n, n), apply, dtype=np.float64)
-        values, vectors = eigsh(operator, 1, which="SA", v0=rng.random(n), ncv=40, tol=accuracy / top)
+        values, vectors = eigsh(
+            operator, 1, which="SA", v0=rng.random(n), ncv=40, tol=accuracy / top
+        )
         values = values + top - accuracy
     bound = traces.sum() + len(sizes) * min(values[0], 0)
     outside = np.linalg.norm(vectors - F @ np.linalg.lstsq(F, vectors, rcond=1e-2)[0], axis=0)

@@ -6,7 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances
 
+from maniport._arrays import beside, is_on_device, namespace, to_host
 from maniport._types import Array, Matrix
+from maniport.numerics.kernels import squared_distances
 from maniport.numerics.moments import moments, tame_rows
 from maniport.numerics.rows import (
     SparsePlusLowRank,
@@ -56,41 +58,49 @@ class Space:
         return len(self.lengths)
 
     def distances(self, X: Matrix) -> Array:
-        """Squared distances from new rows to the reference rows."""
+        """Squared distances from new rows to the reference rows. Rounding may take them below 0."""
         return self._from_coordinates(self._coordinates(X))
 
     def own_distances(self, rows: slice | Array) -> Array:
         """Squared distances from some reference rows to all of them."""
-        return self._from_coordinates(self.points[rows])
+        squares = self._from_coordinates(self.points[rows])
+        return np.maximum(squares, 0, out=squares)
 
     def _coordinates(self, X: Matrix) -> Matrix:
         if self.metric == "correlation":
-            means = np.asarray(X.mean(axis=1)).reshape(-1, 1)
-            ones = np.ones((1, X.shape[1]), X.dtype)
+            ones = beside(X, np.ones((1, X.shape[1])))
+            means = X @ ones.T / X.shape[1]
             return unit_rows(SparsePlusLowRank(X, -means, ones) if sp.issparse(X) else X - means)
         if self.metric == "cosine":
             return unit_rows(X)
         if self.metric not in _FAST:
             return X
-        origin, gain = self.origin.astype(X.dtype), self.gain.astype(X.dtype)
+        origin, gain = beside(X, self.origin), beside(X, self.gain)
         if sp.issparse(X):
             offsets = sp.csr_array(np.ones((X.shape[0], 1), X.dtype)) @ sp.csr_array(origin[None])
             return sp.csr_array((X - offsets) @ sp.diags_array(gain))
         with np.errstate(over="ignore"):
-            return np.clip((X - origin) * gain, -_LARGEST, _LARGEST)
+            return namespace(X).clip((X - origin) * gain, -_LARGEST, _LARGEST)
 
     def _from_coordinates(self, Z: Matrix) -> Array:
         if self.metric not in _FAST:
-            pair = Z, self.points
+            pair = [to_host(Z), self.points]
             if self.metric != "manhattan":
-                pair = tuple(dense(p) != 0 if self.metric == "jaccard" else dense(p) for p in pair)  # type: ignore[assignment]
-            return np.nan_to_num(pairwise_distances(*pair, metric=self.metric)) ** 2
-        flipped = isinstance(self.points, SparsePlusLowRank) and not isinstance(Z, SparsePlusLowRank)
-        squares = dense(self.points @ Z.T).T if flipped else dense(Z @ self.points.T)
+                pair = [dense(p) != 0 if self.metric == "jaccard" else dense(p) for p in pair]
+            return beside(Z, np.nan_to_num(pairwise_distances(*pair, metric=self.metric)) ** 2)
+        sparse = hasattr(Z, "toarray") or hasattr(self.points, "toarray")
+        if is_on_device(Z) or (not sparse and Z.shape[0] > Z.shape[1]):
+            return squared_distances(Z, beside(Z, dense(self.points)))
+        turned = isinstance(self.points, SparsePlusLowRank)
+        squares = (
+            dense(self.points @ Z.T).T
+            if turned and not isinstance(Z, SparsePlusLowRank)
+            else dense(Z @ self.points.T)
+        )
         squares *= -2
         squares += squared_norms(Z)[:, None]
         squares += self.lengths
-        return np.maximum(squares, 0, out=squares)
+        return beside(Z, squares)
 
 
 def _mixed_units(variances: Array) -> bool:

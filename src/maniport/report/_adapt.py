@@ -9,14 +9,16 @@ from matplotlib.figure import Figure
 from maniport import plot
 from maniport._types import Array, Matrix
 from maniport.io._table import Table
-from maniport.numerics.rows import sample_indices, stack_rows
+from maniport.numerics.rows import fetch, sample_indices, stack_rows
 from maniport.numerics.subspaces import overview
 from maniport.report._page import inline, item, render
 
 _MOST_CLASSES = 25
 
 
-def adapt_page(model: Any, sources: list[Table], target: Table, prediction: Array, confidence: Array) -> str:
+def adapt_page(
+    model: Any, sources: list[Table], target: Table, prediction: Array, confidence: Array
+) -> str:
     taught = Counter(label for table in sources for label in table.labels)  # type: ignore[union-attr]
     found = Counter(prediction)
     classes = sorted(model.classes_, key=lambda c: -found[c])[: 2 * _MOST_CLASSES]
@@ -39,7 +41,10 @@ def adapt_page(model: Any, sources: list[Table], target: Table, prediction: Arra
 
 def _domains(model: Any, sources: list[Table], target: Table) -> Figure:
     rng = np.random.default_rng(0)
-    rows = [table.X[sample_indices(table.X.shape[0], 800, rng)] for table in (*sources, target)]
+    rows = [
+        fetch("the rows", table.X, sample_indices(table.X.shape[0], 800, rng))
+        for table in (*sources, target)
+    ]
     ids = [*range(len(sources)), -1]
     names = [f"source {i + 1}" for i in ids[:-1]] if len(sources) > 1 else ["source"]
     view = getattr(model, "transform", model.decision_function)
@@ -59,7 +64,9 @@ def _domains(model: Any, sources: list[Table], target: Table) -> Figure:
 
 def _checked(prediction: Array, truth: Array | None) -> dict[str, Any] | None:
     """Accuracy and confusions, where the target has labels."""
-    pairs = Counter(p for p in zip(() if truth is None else truth, prediction, strict=False) if p[0] is not None)
+    pairs = Counter(
+        p for p in zip(() if truth is None else truth, prediction, strict=False) if p[0] is not None
+    )
     if not pairs:
         return None
     totals: Counter[str] = Counter()

@@ -44,9 +44,15 @@ def align_page(
         model=model,
         score=score if np.isfinite(score) else None,
         by_dataset=inline(plot.embeddings(model)),
-        by_label=inline(plot.embeddings(model, labels)) if any(own is not None for own in labels) else None,
+        by_label=inline(plot.embeddings(model, labels))
+        if any(own is not None for own in labels)
+        else None,
         samples=[(item(sets[0], row), [partner(row, other) for other in others]) for row in shown],
-        unmatched={key: int(found.unmatched.sum()) for key, found in matches.items() if found.unmatched.any()},
+        unmatched={
+            key: int(found.unmatched.sum())
+            for key, found in matches.items()
+            if found.unmatched.any()
+        },
         n_answers=len(answers.triplets) if answers and judged else 0,
         suspects=suspects,
     )
