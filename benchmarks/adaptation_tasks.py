@@ -76,6 +76,15 @@ def reviews():
             yield f"{source} to {target}", *fetch(source), *fetch(target)
 
 
+def uneven(tasks, seeds=range(2)):
+    """The same tasks, with half of the target's classes removed at random."""
+    for number, (name, X_source, y_source, X, y) in enumerate(tasks):
+        for seed in seeds:
+            classes = np.random.default_rng([seed, number]).permutation(np.unique(y))
+            rows = np.isin(y, classes[len(classes) // 2 :])
+            yield name, X_source, y_source, X[rows], y[rows]
+
+
 def no_shift(seeds=range(5)):
     """Ordinary data sets, split in half at random."""
     iris, species = bundled.load_iris(return_X_y=True)

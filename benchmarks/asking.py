@@ -1,8 +1,10 @@
 """Suggested against random comparisons, with simulated answers."""
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from benchmarks.alignment_tasks import comparisons, shuffled
+from benchmarks.curves import Curves
 from maniport import ManifoldAligner, first_questions
 from maniport.metrics import triplet_margins
 
@@ -10,7 +12,7 @@ BATCH = 20
 
 
 def ask(task, seed, counts, flip=0.0, warm_start=True):
-    """Test accuracy after each of `counts` answers. Exact ties go unanswered, as in random draws."""
+    """Test accuracy after each of `counts` answers. Ties are skipped, as in random draws."""
     rng = np.random.default_rng(seed)
     sets, hidden, test = shuffled(task, rng)
     model = ManifoldAligner(2, warm_start=warm_start, random_state=seed)
@@ -34,3 +36,21 @@ def ask(task, seed, counts, flip=0.0, warm_start=True):
 def at_random(task, seed, counts, flip=0.0):
     sets, train, test = comparisons(task, seed, max(counts), flip)
     return [ManifoldAligner(2).fit(sets, triplets=train[:n]).score(test) for n in counts]
+
+
+def main(seeds=range(10)):
+    curves = Curves("asking", "simulated answers", "test accuracy")
+    rivals = {
+        "suggested": (ask, [100, 200, 400]),
+        "random": (at_random, [100, 200, 400, 800, 1600]),
+    }
+    for flip in (0.0, 0.1):
+        for task in ("coil", "heads", "surfaces"):
+            for name, (method, counts) in rivals.items():
+                runs = Parallel(-1)(delayed(method)(task, seed, counts, flip) for seed in seeds)
+                curves.add(f"{task}, {flip:.0%} wrong", name, counts, np.mean(runs, axis=0))
+    curves.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -6,8 +6,8 @@ from pymanopt.manifolds import Grassmann
 from benchmarks.timing import print_header, print_row, race
 from maniport import grassmann
 
-SHAPES = [(200, 800, 10), (2000, 100, 5), (50, 2000, 40)]
-CALLS = 20  # one call is too short to time
+SHAPES = [(200, 800, 10), (1000, 800, 10), (2000, 100, 5), (50, 2000, 40)]
+CALLS = 8  # one call is too short to time
 
 
 def repeated(function, *args):

@@ -22,20 +22,33 @@ def against_scs():
     values, vectors = np.linalg.eigh(K.value)
     embedding = principal_components(vectors * np.sqrt(np.maximum(values, 0)), 2)
     print(f"first call: {first:.2f} s")
-    print_header("solver", "seconds", "SCS's time over this", "objective", "test accuracy")
-    for name, seconds, objective, accuracy in [
-        ("SDMA, given alpha", ours, model.objective_, model.score(test)),
-        ("SDMA, choosing alpha", choosing, tuned.objective_, tuned.score(test)),
-        ("cvxpy with SCS", theirs, problem.value, triplet_accuracy(embedding, test)),
+    print_header(
+        "solver", "seconds", "SCS's time over this", "objective", "violation", "test accuracy"
+    )
+    for name, seconds, objective, violation, accuracy in [
+        ("SDMA, given alpha", ours, model.objective_, model.violation_, model.score(test)),
+        ("SDMA, choosing alpha", choosing, tuned.objective_, tuned.violation_, tuned.score(test)),
+        (
+            "cvxpy with SCS",
+            theirs,
+            problem.value,
+            problem.constraints[0].violation().max() / K.value.diagonal().mean(),
+            triplet_accuracy(embedding, test),
+        ),
     ]:
         print_row(
-            name, f"{seconds:.3f}", f"{theirs / seconds:.0f}", f"{objective:.5f}", f"{accuracy:.3f}"
+            name,
+            f"{seconds:.3f}",
+            f"{theirs / seconds:.0f}",
+            f"{objective:.5f}",
+            f"{violation:.0e}",
+            f"{accuracy:.3f}",
         )
 
 
 def by_size():
     print_header("rows", "triplets", "seconds", "gap", "violation", "rank", "test accuracy")
-    for n_rows in (5000, 20_000, 50_000):
+    for n_rows in (5000, 30_000):
         sets, train, test = comparisons("surfaces", 0, 2 * n_rows, n_rows=n_rows // 2)
         seconds, model = timed(lambda s=sets, t=train: SDMA().fit(s, triplets=t))
         figures = f"{model.duality_gap_:.1e}", f"{model.violation_:.1e}", model.factor_.shape[1]

@@ -124,9 +124,13 @@ def open_grid(path: Path, sheet: str | None = None) -> Grid:
         raise ValueError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."
         )
-    lines = [line[:1000] for line in text[:2_000_000].splitlines() if line.strip()][:40]
+    lines = [
+        line[:400] for line in islice(filter(str.strip, io.StringIO(text[:2_000_000], None)), 20)
+    ]
     dialect = (
-        clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t"])
+        clevercsv.Detector().detect(
+            "\n".join(line.rstrip("\n") for line in lines), delimiters=[",", ";", "\t"]
+        )
         if lines
         else None
     )
@@ -151,7 +155,7 @@ def _survey(
                 head.append(cells)
                 lines.append(line)
             line, size = reader.line_num + 1, size + len(row)
-            if len(head) >= _HEAD_ROWS or (len(head) >= 20 and size > 20_000):
+            if len(head) >= _HEAD_ROWS or (len(head) >= 20 and size > 5000):
                 break
     if not head:
         raise ValueError(f"{path} is empty.")

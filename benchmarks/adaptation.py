@@ -1,0 +1,153 @@
+"""Accuracy on the adaptation suites: ``python -m benchmarks.adaptation [ours|peers|ablation]``."""
+
+import sys
+import warnings
+from contextlib import ExitStack
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+import skada
+from joblib import Parallel, delayed
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.svm import SVC
+
+from benchmarks.adaptation_tasks import (
+    SUITES,
+    missing_classes,
+    no_shift,
+    published_features,
+    table1,
+    uneven,
+)
+from benchmarks.timing import print_header, print_row
+from maniport import AdaptiveClassifier
+from maniport.adapt import _adaptive
+
+#: Fewer draws, for the peers and the ablation.
+SHORT = SUITES | {
+    "table1": lambda: table1(range(3)),
+    "missing classes": lambda: missing_classes(range(1)),
+}
+
+
+def mean_over(tasks, function, *args):
+    results = Parallel(-1)(delayed(function)(*task[1:], *args) for task in tasks)
+    with warnings.catch_warnings(action="ignore"):
+        return np.nanmean(results, axis=0)
+
+
+def ours(X, y, target, truth):
+    """Accuracy, how well confidence ranks errors, and the expected calibration error."""
+    model = AdaptiveClassifier().fit_domains(X, y, target)
+    chances = model.predict_proba(target)
+    confidence, right = chances.max(axis=1), model.classes_[chances.argmax(axis=1)] == truth
+    bins = np.array_split(np.argsort(confidence), 10)
+    miscalibration = sum(abs(np.sum(confidence[b] - right[b])) for b in bins) / len(right)
+    return (
+        100 * right.mean(),
+        np.nan if right.all() else roc_auc_score(right, confidence),
+        miscalibration,
+    )
+
+
+def scaled(X, target, scaling):
+    if scaling == "standard":
+        return map(StandardScaler().fit(X).transform, (X, target))
+    return map(normalize if scaling == "l2" else published_features, (X, target))
+
+
+def unadapted(X, y, target, truth, scalings=("standard", "l2")):
+    models = LogisticRegression(max_iter=1000), SVC()
+    pairs = (tuple(scaled(X, target, scaling)) for scaling in scalings)
+    return [100 * model.fit(a, y).score(b, truth) for a, b in pairs for model in models]
+
+
+def with_skada(X, y, target, truth, scalings=("standard", "l2")):
+    domain, labels = (
+        np.repeat([1, -1], [len(X), len(target)]),
+        np.append(y, np.full(len(target), -1)),
+    )
+    scores = []
+    for a, b in (scaled(X, target, scaling) for scaling in scalings):
+        for model in (skada.CORAL(), skada.SubspaceAlignment(n_components=30), skada.OTMapping()):
+            with warnings.catch_warnings(action="ignore"):
+                model.fit(np.vstack([a, b]), labels, sample_domain=domain)
+            scores.append(100 * np.mean(model.predict(b) == truth))
+    return scores
+
+
+def ablated(X, y, target, truth, constants, survey_changes):
+    def survey(*args, original=_adaptive.survey):
+        found = original(*args)
+        changes = dict(survey_changes)
+        if changes.pop("keep_proportions", False):
+            changes |= {
+                "proportions": {-1: np.unique(y, return_counts=True)[1] / len(y)},
+                "label_shift": 0,
+            }
+        return replace(found, **changes)
+
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(_adaptive, "survey", survey))
+        for name, value in constants.items():
+            stack.enter_context(patch(f"maniport.{name}", value))
+        return ours(X, y, target, truth)[0]
+
+
+ABLATIONS = {
+    "all steps": ({}, {}),
+    "no square roots": ({}, {"warp": "none"}),
+    "no estimate of class proportions": ({}, {"keep_proportions": True}),
+    "no rotation": ({"numerics.procrustes._N_BATCHES": 0}, {}),
+    "no geodesic features": ({"adapt._features._FLOW_DIMENSION": 10**6}, {}),
+    "no graph smoothing": ({"adapt._self_training._REACH": (0, 0)}, {}),
+    "no balancing": ({"adapt._self_training._BALANCE": 0}, {}),
+    "one round of self-training": ({"adapt._self_training._ROUNDS": 1}, {}),
+    "no adaptation, only the scaling": ({}, {"strength": 0.0}),
+}
+
+
+def report_ours():
+    print_header("suite", "accuracy", "AUROC of confidence", "calibration error")
+    for name, tasks in SUITES.items():
+        accuracy, ranking, miscalibration = mean_over(tasks(), ours)
+        print_row(name, f"{accuracy:.1f}", f"{ranking:.2f}", f"{miscalibration:.2f}")
+    print_header("no shift", "standardised RBF SVC", "maniport")
+    for name in dict.fromkeys(task[0] for task in no_shift()):
+        tasks = [task for task in no_shift() if task[0] == name]
+        print_row(name, f"{mean_over(tasks, unadapted)[1]:.1f}", f"{mean_over(tasks, ours)[0]:.1f}")
+    print_header("suite, with half of the target's classes removed", "unadapted", "maniport")
+    for name in ("surf", "digits", "gas", "reviews"):
+        tasks = list(uneven(SUITES[name]()))
+        print_row(
+            name, f"{mean_over(tasks, unadapted).max():.1f}", f"{mean_over(tasks, ours)[0]:.1f}"
+        )
+
+
+def report_peers():
+    print_header(
+        "suite", "unadapted", "skada", "unadapted, published features", "skada, published features"
+    )
+    for name, tasks in SHORT.items():
+        cells = [mean_over(tasks(), peer).max() for peer in (unadapted, with_skada)]
+        if name in ("table1", "surf"):
+            cells += [
+                mean_over(tasks(), peer, ["published"]).max() for peer in (unadapted, with_skada)
+            ]
+        print_row(name, *(f"{cell:.1f}" for cell in cells))
+
+
+def report_ablation():
+    print_header("variant", *SHORT)
+    for name, changes in ABLATIONS.items():
+        print_row(
+            name, *(f"{mean_over(tasks(), ablated, *changes):.1f}" for tasks in SHORT.values())
+        )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["ours", "peers", "ablation"]:
+        globals()[f"report_{part}"]()
