@@ -23,7 +23,10 @@ def test_every_public_name_loads():
 
 
 def test_importing_changes_no_global_setting():
-    settings = "sklearn.get_config(), np.geterr(), dict(matplotlib.rcParams), dict(os.environ), logging.root.handlers[:], np.random.get_state()[1].sum()"
+    settings = (
+        "sklearn.get_config(), np.geterr(), dict(matplotlib.rcParams), dict(os.environ), "
+        "logging.root.handlers[:], np.random.get_state()[1].sum()"
+    )
     code = f"""
 import logging, os, matplotlib, numba, polars, sklearn, numpy as np
 matplotlib.use("agg")

@@ -52,6 +52,11 @@ def generator(random_state: Seed) -> np.random.Generator:
     return np.random.default_rng(random_state)
 
 
+def fresh_generator(random_state: Seed, n_asked: int) -> np.random.Generator:
+    """A generator that is new for each count, so that one seed does not repeat its questions."""
+    return np.random.default_rng([int(generator(random_state).integers(2**31)), n_asked])
+
+
 def column_names(X: Any) -> list[str] | None:
     """The column names of a data frame, if it has any and they are text."""
     names = list(getattr(X, "columns", ()))

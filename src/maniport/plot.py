@@ -70,9 +70,7 @@ def embeddings(
     return ax.get_figure(root=True)
 
 
-def matched_images(
-    embeddings: Any, images: Sequence[Any], rows: int | Sequence[int] = 10
-) -> Figure:
+def matched_images(embeddings: Any, images: Sequence[Any], rows: Any = 10) -> Figure:
     """Some images of the first data set, and under each its match in every other data set.
 
     Parameters
@@ -88,7 +86,7 @@ def matched_images(
     if np.ndim(rows) == 0:
         check_number("rows", rows, 1)
         order = np.argsort(sets[0][:, 0])
-        rows = order[np.linspace(0, len(order) - 1, rows).astype(int)]  # type: ignore[arg-type]
+        rows = order[np.linspace(0, len(order) - 1, rows).astype(int)]
     shown = [np.asarray(rows)] + [cdist(sets[0][rows], other).argmin(axis=1) for other in sets[1:]]
     strips = [np.asarray(own)[at] for own, at in zip(images, shown, strict=True)]
     return image_strips(dict(zip(names, strips, strict=True)))

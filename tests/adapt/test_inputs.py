@@ -178,7 +178,7 @@ def test_bad_data_is_refused_with_its_place(Estimator, shifted):
     for convert in (np.asarray, sp.csr_array):
         with pytest.raises(ValueError, match="X_target holds NaN or infinity at row 5, column 7"):
             Estimator().fit_domains(X, y, convert(holed))
-    with pytest.raises(ValueError, match="X_target: .*0 sample"):
+    with pytest.raises(ValueError, match=r"X_target: .*0 sample"):
         Estimator().fit_domains(X, y, target[:0])
     with pytest.raises(ValueError, match="X_target has 23 features, but X_source has 24"):
         Estimator().fit_domains(X, y, target[:, 1:])

@@ -115,5 +115,5 @@ def test_a_folder_of_mixed_pictures(tmp_path, monkeypatch):
     Image.new("RGB", (9, 9), "red").save(tmp_path / "dog/red.png")
     assert (read(tmp_path).X.shape, read(tmp_path, like=grey).X.shape) == ((5, 3072), (5, 1024))
     monkeypatch.setattr("maniport.io._images._MOST_PIXELS", 10_000)
-    with pytest.raises(ValueError, match="large.webp has over"):
+    with pytest.raises(ValueError, match=r"large.webp has over"):
         read(tmp_path)

@@ -73,9 +73,10 @@ class DomainEstimator(BaseEstimator):
         self._fit(domains if self._portable else domains.fetched())
         self.n_features_in_ = domains.n_features
         self._source_ids = list(domains.sources)
-        vars(self).pop("feature_names_in_", None)
         if domains.feature_names:
             self.feature_names_in_ = np.array(domains.feature_names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if self._adapts and not domains.targets:
             warnings.warn(
                 f"{type(self).__name__} got no target rows, so it was trained on the source alone. "

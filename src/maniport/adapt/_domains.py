@@ -151,11 +151,10 @@ def _label_column(name: str, y: Any, n_rows: int) -> Array:
 
 def refuse_table_as_labels(name: str, y: Any) -> None:
     """Catch ``fit(X_source, X_target)``."""
-    listed = isinstance(y, list) and y and isinstance(y[0], list)
-    if (
-        len(shape := (len(y), len(y[0])) if listed else getattr(y, "shape", ())) == 2
-        and shape[1] > 1
-    ):
+    shape: Any = getattr(y, "shape", ())
+    if isinstance(y, list) and y and isinstance(y[0], list):
+        shape = len(y), len(y[0])
+    if len(shape) == 2 and shape[1] > 1:
         raise ValueError(
             f"{name} should be a 1d array of labels, but has shape {shape}. If these are the "
             "target's rows, call fit_domains(X_source, y_source, X_target)."

@@ -58,8 +58,8 @@ class PathSettings:
     def _source_union(self, X: Matrix, y: Array, rng: np.random.Generator) -> tuple[Union, int]:
         """A subspace for each class or cluster (section 4.1), and the sparsity that suits them."""
         counts = np.bincount(y)
-        by_class = 1 < len(counts) <= _MOST_CLASSES and np.median(counts) >= _FEWEST_ROWS
-        if by_class := bool(by_class and self.n_subspaces is None):
+        suited = 1 < len(counts) <= _MOST_CLASSES and np.median(counts) >= _FEWEST_ROWS
+        if by_class := bool(suited and self.n_subspaces is None):
             groups = [np.flatnonzero(y == c) for c in range(len(counts))]
         else:
             wanted = min(len(counts) if len(counts) > 1 else 10, _MOST_CLASSES, len(y) // 10)
@@ -85,9 +85,16 @@ class PathSettings:
         targets = np.array(
             [leading_subspace(X_target[g], d, S) for g, S in zip(groups, moved, strict=True)]
         )
-        steps = self.n_transported, self.step_size, self.n_closing
-        means = union.mean, union_mean(targets)
-        return *transport_path(union.subspaces, targets, *means, *steps), targets
+        path, moved = transport_path(
+            union.subspaces,
+            targets,
+            union.mean,
+            union_mean(targets),
+            self.n_transported,
+            self.step_size,
+            self.n_closing,
+        )
+        return path, moved, targets
 
 
 def nearest_groups(X: Matrix, subspaces: Array, n_neighbors: int) -> Array:

@@ -52,7 +52,8 @@ def align_anndata(
     for name, adata in named.items():
         if (key := use_rep.get(name)) != "X" and key not in adata.obsm:
             raise ValueError(
-                f"adatas[{name!r}] has no .obsm[{key!r}]. Set use_rep to 'X' or one of {list(adata.obsm)}."
+                f"adatas[{name!r}] has no .obsm[{key!r}]. "
+                f"Set use_rep to 'X' or one of {list(adata.obsm)}."
             )
         datasets[name] = adata.X if key == "X" else adata.obsm[key]
 

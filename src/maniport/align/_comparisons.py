@@ -60,7 +60,7 @@ def gather(known: Supervision, rng: np.random.Generator) -> Comparisons:
         folds = _folds(len(pairs), rng)[sources, None].repeat(3, axis=1)
         parts.append((triplets, _worth(len(triplets), _PAIR_WORTH * len(pairs)), folds))
 
-    if n_labelled := np.count_nonzero(known.labels >= 0):
+    if n_labelled := known.n_labelled:
         triplets = triplets_from_labels(
             known, int(np.clip(4 * n_labelled, _N_IMPLIED, 40_000)), rng
         )

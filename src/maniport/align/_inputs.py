@@ -60,6 +60,10 @@ class Supervision:
     pairs: Array
     labels: Array
 
+    @property
+    def n_labelled(self) -> int:
+        return int(np.count_nonzero(self.labels >= 0))
+
 
 def read_datasets(
     datasets: Any, *, lazy: bool = False

@@ -66,7 +66,7 @@ class LaplacianAligner(Aligner):
         if triplets is not None:
             raise ValueError("LaplacianAligner cannot use triplets; ManifoldAligner and SDMA can.")
         known = read_supervision(layout, None, pairs, labels)
-        n_drawn = 2 * np.count_nonzero(known.labels >= 0)
+        n_drawn = 2 * known.n_labelled
         drawn = triplets_from_labels(known, n_drawn, generator(self.random_state))[:, :2]
         with serial_blas():
             M = roughness(sets, self._metrics(layout), layout, "laplacian", self.n_neighbors)

@@ -7,7 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from maniport._checks import check_choice, check_number, check_rows, generator, match_columns
+from maniport._checks import (
+    check_choice,
+    check_number,
+    check_rows,
+    fresh_generator,
+    generator,
+    match_columns,
+)
 from maniport._chunks import map_threads, serial_blas
 from maniport._progress import announce
 from maniport._types import Array, Matrix, Seed
@@ -214,7 +221,7 @@ class ManifoldAligner(Aligner):
                 "A saved model does not keep its answers. Fit it on them, then suggest."
             )
         done = np.concatenate([session.answered, read_triplets(self._layout, exclude)])
-        rng = np.random.default_rng([generator(self.random_state).integers(2**31), len(done)])
+        rng = fresh_generator(self.random_state, len(done))
         with serial_blas():
             known = session.problem, session.fit, session.bases, self._layout
             return informative_questions(*known, n, set(question_keys(done)), rng)

@@ -127,7 +127,7 @@ class SDMA(Aligner):
             announce("Building the neighbour graphs")
             M = roughness(sets, self._metrics(layout), layout, self.regularizer, self.n_neighbors)
             M = M + self.mu * pair_penalty(known.pairs, n_rows)
-            implied = triplets_from_labels(known, 4 * np.count_nonzero(known.labels >= 0), rng)
+            implied = triplets_from_labels(known, 4 * known.n_labelled, rng)
             problem = Problem(M, np.concatenate([known.triplets, implied]), layout.bounds, 0.0)
             if self.alpha == "auto":
                 announce("Choosing alpha")
@@ -188,8 +188,8 @@ class SDMA(Aligner):
             unseen = f", and {foresight:.0%} of held-out ones" if np.isfinite(foresight) else ""
             message = (
                 f"The solution has collapsed: in {self.n_components} dimensions it satisfies "
-                f"{held:.0%} of its own triplets, with ties as half{unseen}. SDMA needs many answers"
-                f"{'' if auto else ', and an alpha that suits them'}. {advice}"
+                f"{held:.0%} of its own triplets, with ties as half{unseen}. SDMA needs many "
+                f"answers{'' if auto else ', and an alpha that suits them'}. {advice}"
             )
             blind = foresight < _HOPELESS and len(margins) >= 300  # with fewer, that may be luck
             if blind or held < (_USELESS if auto else _HOPELESS):

@@ -118,7 +118,8 @@ def _mutual(views: list[Matrix], k: int) -> tuple[Array, Array]:
     links = np.column_stack([first, forth[first, rank]])[order]
     for side in (0, 1):  # each row keeps only its closest link
         links = links[np.sort(np.unique(links[:, side], return_index=True)[1])]
-    return tuple(links[np.argsort(links[:, 0])].T)  # type: ignore[return-value]
+    links = links[np.argsort(links[:, 0])]
+    return links[:, 0], links[:, 1]
 
 
 def _standardised(X: Matrix) -> Matrix:

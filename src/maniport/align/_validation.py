@@ -76,7 +76,7 @@ def chance_wrong(margins: Array, votes: Array) -> Array:
     chances = flips + (1 - 2 * flips) * expit(np.clip(slopes * margins[::step], -30, 30))
     fits = np.log(chances) @ votes[::step, 0] + np.log1p(-chances) @ votes[::step, 1]
     best = np.unravel_index(fits.argmax(), fits.shape)
-    flip, slope = max(flips.ravel()[best[0]], 1e-3), slopes.ravel()[best[1]]
+    flip, slope = max(float(flips.ravel()[best[0]]), 1e-3), slopes.ravel()[best[1]]
     return expit(np.log(flip / (1 - flip)) + slope * margins[:, None] * [-1, 1])
 
 

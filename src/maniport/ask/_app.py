@@ -24,7 +24,7 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Look:
-    """The question's wording, the participant's name to start with, and each table's shown columns."""
+    """The question's wording, the participant's name, and each table's shown columns."""
 
     question: str
     participant: str

@@ -29,7 +29,7 @@ class Log:
             self._delimiter = grid.delimiter
             if not grid.on_disk or None in self._places[:3]:
                 raise ValueError(
-                    f"To add to {path}, save it as CSV UTF-8 with the header {listing(self._names)}."
+                    f"To add to {path}, save it as CSV UTF-8 headed {listing(self._names)}."
                 )
 
     def append(self, triplet: tuple[int, ...], participant: str) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
+from maniport._checks import fresh_generator
 from maniport._types import Array
 from maniport.align._manifold import ManifoldAligner
 from maniport.align._questions import question_keys, random_questions
@@ -55,7 +56,7 @@ class Session:
         self._asked = set(
             question_keys(np.concatenate([self._log.earlier, self._skip_log.earlier]))
         )
-        self._rng = np.random.default_rng([model.random_state, len(self._asked)])  # type: ignore[list-item]
+        self._rng = fresh_generator(model.random_state, len(self._asked))
         sizes = [X.shape[0] for X in self._sets]
         starts = np.cumsum(sizes) - sizes
         self._sizes = sizes
@@ -65,6 +66,7 @@ class Session:
                 for start, n in zip(starts, sizes, strict=True)
             ]
         )
+        self._question: Triplet | None = None
         self._queue: list[Triplet] = []
         self._random: list[Triplet] = []
         self._embedding: Array | None = None
@@ -135,7 +137,7 @@ class Session:
             )
         self._is_check = not self._queue or len(self._steps) % _CHECK_EVERY == 0
         waiting = self._random if self._is_check else self._queue
-        self._question: Triplet | None = waiting[0] if waiting else None
+        self._question = waiting[0] if waiting else None
         if self._question and self._rng.random() < 0.5:
             self._question = (self._question[0], self._question[2], self._question[1])
         self._token = secrets.token_hex(8)

@@ -86,8 +86,9 @@ def describe(
     )
     if hasattr(model, "shift_before_"):
         summary.add(
-            f"The domains were {model.shift_before_:.2f} apart and are now {model.shift_after_:.2f}, "
-            f"where two classes are 1 apart. Adapting changed {model.n_changed_:,} predictions.",
+            f"The domains were {model.shift_before_:.2f} apart and are now "
+            f"{model.shift_after_:.2f}, where two classes are 1 apart. "
+            f"Adapting changed {model.n_changed_:,} predictions.",
             shift_before=model.shift_before_,
             shift_after=model.shift_after_,
             n_changed=model.n_changed_,
@@ -97,8 +98,8 @@ def describe(
         )
     if truth is not None and (known := np.not_equal(truth, None)).any():  # type: ignore[call-overload]
         accuracy = float(np.mean(predicted[known] == truth[known]))
-        line = f"Accuracy on the target's {known.sum():,} labels, which the model never saw: {accuracy:.1%}."
-        summary.add(line, accuracy=accuracy)
+        line = f"Accuracy on the target's {known.sum():,} labels, which the model never saw"
+        summary.add(f"{line}: {accuracy:.1%}.", accuracy=accuracy)
 
 
 def _read(files: list[str], reading: Reading) -> list[Table]:

@@ -62,7 +62,8 @@ Datasets = Annotated[
 Metric = Annotated[
     str,
     Option(
-        help="Distance within a data set: euclidean, standardized, cosine, correlation, manhattan, jaccard or braycurtis."
+        help="Distance within a data set: euclidean, standardized, cosine, correlation, "
+        "manhattan, jaccard or braycurtis."
     ),
 ]
 Device = Annotated[

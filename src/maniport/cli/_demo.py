@@ -73,7 +73,8 @@ def _align(seed: int, summary: Summary) -> Figure:
         align={"before": before, "after": after},
     )
     summary.add(
-        f"  New comparisons right before (each embedded alone): {before:.1%}. After aligning: {after:.1%}."
+        f"  New comparisons right before (each embedded alone): {before:.1%}. "
+        f"After aligning: {after:.1%}."
     )
 
     figure = Figure((12, 3.8), layout="constrained")

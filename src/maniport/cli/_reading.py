@@ -26,7 +26,7 @@ class Reading:
         return [split_key(source)[0] for source in (*sources, *self.label_files) if source]
 
     def table(self, source: str, place: int, like: Table | None = None) -> Table:
-        """The input at this `place` in the command. The named columns need not be in every input."""
+        """The input at this `place` in the command. It need not have every named column."""
         announce(f"Reading {source}")
         labels = self.label_files[place] if place < len(self.label_files) else None
         return read(

@@ -67,8 +67,8 @@ def has_header(path: Path, first: list[str], kinds: list[str], options: Options)
         return True
     if words:
         raise ValueError(
-            f"{path}: the first row has both numbers and words, such as {words[0]!r}, above columns "
-            "of numbers. If it is a header, say so with --header; otherwise mend that cell."
+            f"{path}: the first row has both numbers and words, such as {words[0]!r}, above "
+            "columns of numbers. If it is a header, say so with --header; otherwise mend that cell."
         )
     return False
 
@@ -107,9 +107,10 @@ def assign_roles(
         raise ValueError(f"{path} has several columns named {repeated[0]!r}; rename them.")
 
     used = {*features, id_, label}
-    reasons = dict.fromkeys(skipped, "as asked") | dict.fromkeys(keys, "an ID")
+    reasons = {i: "not a known feature" for i in free if kinds[i] == "number"}
+    reasons |= dict.fromkeys(keys, "an ID") | {i: "as asked" for i in skipped if i is not None}
     ignored = [
-        f"{names[i] or f'column {i + 1}'} ({reasons.get(i, kind.replace('number', 'not a known feature'))})"
+        f"{names[i] or f'column {i + 1}'} ({reasons.get(i, kind)})"
         for i, kind in enumerate(kinds)
         if i not in used and (names[i] or kind != "empty")
     ]

@@ -72,7 +72,8 @@ class RowIndex:
                 f"{place}: several rows of {self.names[owners.pop()]} have the ID {cell!r}."
             )
         raise ValueError(
-            f"{place}: the ID {cell!r} is ambiguous. Write one of {listing(map(self.full_name, found))}."
+            f"{place}: the ID {cell!r} is ambiguous. "
+            f"Write one of {listing(map(self.full_name, found))}."
         )
 
 

@@ -87,7 +87,7 @@ class Grid:
                 if any(cell.strip() for cell in row[self.width :]):
                     raise ValueError(
                         f"{self.path}, row {line}: it has {len(row)} cells, but the table has "
-                        f"{self.width} columns. Put quotes around a cell that holds {self.delimiter!r}."
+                        f"{self.width} columns. Quote any cell that holds {self.delimiter!r}."
                     )
             padded = [(row + [""] * self.width)[: self.width] for row in batch]
             frames.append(pl.DataFrame(padded, names, orient="row"))

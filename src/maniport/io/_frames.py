@@ -128,7 +128,7 @@ def _layout(grid: Grid, options: Options) -> tuple[Roles, int]:
 
 
 def _has_points(grid: Grid, block: bytes | Path, skip: int, roles: Roles) -> bool:
-    """Polars reads a point beside decimal commas as a decimal mark, though it may group thousands."""
+    """Polars takes a point among decimal commas as decimal, though it may group thousands."""
     data = block if isinstance(block, bytes) else block.read_bytes()
     if not re.search(rb"\.\d{3}\b", data):
         return False

@@ -116,7 +116,8 @@ def read_batches(
         for table in reader(path, replace(options, key=key, batch_size=None if whole else _BATCH)):
             if options.like and table.X.shape[1] != options.like.n_features:
                 raise ValueError(
-                    f"{path} has {table.X.shape[1]} features, where {options.like.n_features} are needed."
+                    f"{path} has {table.X.shape[1]} features, "
+                    f"where {options.like.n_features} are needed."
                 )
             if table.X.shape[0]:
                 yield replace(table, first_row=n_rows)

@@ -22,7 +22,7 @@ def squared_distances(A: Array, B: Array, factor: float = 1.0) -> Array:
 
 
 def gaussian_from_products(products: Array, left: Array, right: Array, sharpness: float) -> Array:
-    """``exp(-sharpness |a - b|^2 / 2)`` from the rows' products, overwritten, and squared lengths."""
+    """``exp(-sharpness |a - b|^2 / 2)`` from products, overwritten, and squared lengths."""
     products -= left[:, None] / 2
     products -= right / 2
     if sharpness != 1:

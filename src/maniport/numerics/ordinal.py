@@ -170,7 +170,7 @@ def linearise(problem: Problem, fit: Posterior) -> tuple[Array, Array]:
     )
     B *= np.sqrt(fit.variances[kept])
     differences = B[problem.triplets[:, :1]] - B[problem.triplets[:, 1:]]
-    slopes = differences.mT @ (vectors / lengths[..., None] * np.float32([[-1], [1]]))
+    slopes = differences.mT @ (vectors / lengths[..., None] * np.array([[-1], [1]], np.float32))
     return lengths[:, 1] - lengths[:, 0], slopes.reshape(len(slopes), -1)
 
 

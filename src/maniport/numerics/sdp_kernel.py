@@ -24,8 +24,8 @@ def minimise(
     """Lower ``<C, F F'> + sum max(0, multipliers + penalty g)^2 / (2 penalty)``, in place.
 
     `cost` is ``C`` as CSR arrays, and ``g`` the triplets' violations. Each block of rows between
-    `bounds` stays centred, with its norm. `precondition` scales each entry of `F`. Returns the steps
-    taken and the gradient's norm.
+    `bounds` stays centred, with its norm. `precondition` scales each entry of `F`. Returns the
+    steps taken and the gradient's norm.
     """
     moves, changes = np.empty((_MEMORY, F.size)), np.empty((_MEMORY, F.size))
     curvatures, shares = np.empty(_MEMORY), np.empty(_MEMORY)
