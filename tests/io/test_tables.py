@@ -1,6 +1,7 @@
 """Tables as people really save them."""
 
 import gzip
+import unicodedata
 
 import numpy as np
 import openpyxl
@@ -57,6 +58,7 @@ def assert_clean(table):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
+        unicodedata.normalize("NFD", CLEAN),
         "Field trip, May\n\n" + CLEAN,
         "Field trip;;;\nRun 2;;;\n;;;\n" + SEMICOLONS,
         "sep=;\n" + SEMICOLONS,
@@ -111,6 +113,7 @@ def test_indices_ids_and_text_are_never_features(saved, tmp_path):
         ("4000", '"4,000"', "row 4, column 'mass': '4,000'"),
         ("4000", "4,000", "row 4: it has 5 cells"),
         ("\nx y,0.5,7,007", "\n\n\nx y,0.5", "row 7, column 'mass': the cell is empty"),
+        ("7,007\n", "7,007\nTotal,7.25,3987.003,\n", "the last row, 'Total', sums up"),
         ("mass", "width", "several columns named 'width'"),
         ("kind", "sort", "no column 'kind'"),
     ],
@@ -162,6 +165,9 @@ def test_other_containers(saved, tmp_path):
     book.save(tmp_path / "t.xlsx")
     assert_clean(read(tmp_path / "t.xlsx", label="kind"))
     book.create_sheet("Notes").append(["hello"])
+    book.save(tmp_path / "t.xlsx")
+    assert_clean(read(tmp_path / "t.xlsx", label="kind"))
+    book["Notes"].append([1, 2])
     book.save(tmp_path / "t.xlsx")
     assert_clean(read(f"{tmp_path}/t.xlsx:Sheet", label="kind"))
     with pytest.raises(ValueError, match="sheets 'Sheet', 'Notes'"):

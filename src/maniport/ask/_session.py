@@ -20,9 +20,9 @@ from maniport.metrics import triplet_margins
 
 Triplet = tuple[int, ...]
 
-#: Suggested questions are those that the model cannot predict, so every fifth one is random and
+#: Suggested questions are those that the model cannot predict, so every fourth one is random and
 #: measures it. The page shows the share of the last few of those that it got right.
-_CHECK_EVERY, _RECENT_CHECKS = 5, 20
+_CHECK_EVERY, _RECENT_CHECKS = 4, 15
 _REFIT_EVERY, _BATCH = 5, 20
 _MAP_ROWS = 150
 

@@ -12,7 +12,7 @@ from maniport._types import Array
 from maniport.io._delimited import open_grid
 from maniport.io._read import blaming, split_key
 from maniport.io._table import Table
-from maniport.io._text import listing, positions, restore
+from maniport.io._text import composed, listing, positions, restore
 
 TRIPLET_COLUMNS = ("anchor", "closer", "farther")
 _SALMON_COLUMNS = ("head", "winner", "loser")
@@ -48,14 +48,16 @@ class RowIndex:
         """The one row that `cell` names, in the given data set or in any."""
         if not self._rows:
             for row, id_ in enumerate(self.ids):
-                self._rows.setdefault(id_, []).append(row)
+                self._rows.setdefault(composed(id_ or ""), []).append(row)
         if cell is None:
             raise ValueError(f"{place}: an ID is missing.")
+        cell = composed(cell)
+        prefixes = [composed(f"{name}:") for name in self.names]
         found = [
             row
-            for s, name in enumerate(self.names)
-            if cell.startswith(f"{name}:")
-            for row in self._rows.get(cell[len(name) + 1 :], ())
+            for s, prefix in enumerate(prefixes)
+            if cell.startswith(prefix)
+            for row in self._rows.get(cell[len(prefix) :], ())
             if self.owners[row] == s
         ]
         found = found or self._rows.get(cell, [])

@@ -186,10 +186,13 @@ def _sheet_as_csv(path: Path, sheet: str | None) -> bytes:
     book = CalamineWorkbook.from_path(path)
     names = [name for name in book.sheet_names if sheet in (None, name)]
     sheets = [found for found in map(book.get_sheet_by_name, names) if found.height]
+    sheets = [
+        found for found in sheets if min(found.height, found.width) > 1
+    ] or sheets  # not notes
     if len(sheets) != 1:
         raise ValueError(
             f"{path} has the sheets {listing(book.sheet_names)}. Name one that holds the table, "
-            f"as in {path}:{book.sheet_names[0]}"
+            f"as in {path}:SHEET"
         )
     check_expansion(path, 32 * (sheets[0].total_height + 1) * (sheets[0].total_width + 1))
     out = io.StringIO()

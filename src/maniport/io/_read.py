@@ -14,8 +14,8 @@ from maniport.io import _arrays, _frames, _images
 from maniport.io._columns import kind_of
 from maniport.io._delimited import open_grid
 from maniport.io._table import Options, Schema, Table
-from maniport.io._text import plain, positions, restore
-from maniport.numerics.rows import stack_rows
+from maniport.io._text import composed, plain, positions, restore
+from maniport.numerics.rows import dense, stack_rows
 
 Reader = Callable[[Path, Options], Iterator[Table]]
 
@@ -32,6 +32,7 @@ _READERS: dict[str, Reader] = {
 }
 #: About how many numbers a batch holds.
 _BATCH = 1 << 23
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _LABEL_HEADINGS = {"label", "labels", "class", "classes", "y", "target", "type", "cell type", "x"}
 
 
@@ -98,7 +99,12 @@ def read(
         raise ValueError(
             f"{labels} has {len(given)} labels, but {path} has {first.X.shape[0]} rows."
         )
-    return first if given is None else replace(first, labels=given)
+    _refuse_totals(first)
+    found = first.labels if given is None else given
+    if found is not None:
+        spellings = {name: name and composed(name) for name in set(found)}
+        found = np.array(list(map(spellings.get, found)), object)
+    return replace(first, labels=found)
 
 
 def read_batches(
@@ -150,6 +156,20 @@ def blaming(path: Path) -> Iterator[None]:
             raise
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ValueError(f"{path} cannot be read as a {path.suffix} file: {cause}") from error
+
+
+def _refuse_totals(table: Table) -> None:
+    """Spreadsheets often end in a row of sums or means, which is no sample."""
+    names = [own[-1] or "" for own in (table.given_ids, table.labels) if own is not None]
+    if name := next((name for name in names if plain(name).rstrip(":") in _TOTALS), None):
+        X = dense(table.X[:, :10])
+        sums = X[:-1].sum(axis=0)
+        if any(
+            np.isclose(X[-1], sums / n, rtol=0.01).mean() > 0.5 for n in (1, max(len(X) - 1, 1))
+        ):
+            raise ValueError(
+                f"{table.path}: the last row, {name!r}, sums up the others. Remove it."
+            )
 
 
 def _read_labels(source: Path, column: str | None) -> Array:

@@ -17,6 +17,11 @@ def is_number(cell: str) -> bool:
     return bool(_is_number(cell.strip()))
 
 
+def composed(text: str) -> str:
+    """One spelling of accented letters: macOS and some exports store them in two parts."""
+    return unicodedata.normalize("NFC", text)
+
+
 def plain(name: str) -> str:
     """A name without what people vary freely: case, spaces and underscores."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
