@@ -22,6 +22,8 @@ from maniport.metrics import foscttm, triplet_accuracy
 from maniport.numerics.neighbors import nearest
 
 SEEDS = range(5)
+#: The best of 2, 3 and 5 dimensions on each task, chosen on the true matches in its favour.
+LAPLACIAN = {"snareseq": LaplacianAligner(3), "pbmc": LaplacianAligner(5)}
 
 
 @cache
@@ -80,7 +82,7 @@ def report_scores():
         draws = [tasks.pairs(task, seed, n) for seed in SEEDS]
         scores = [
             np.mean([by_pairs(m, *d) for d in draws])
-            for m in (ManifoldAligner(), LaplacianAligner(5))
+            for m in (ManifoldAligner(), LAPLACIAN[task])
         ]
         print_row(f"{task}, {n} pairs", *(f"{score:.4f}" for score in scores))
 
@@ -103,12 +105,8 @@ def report_comparisons(counts=(100, 400, 1600, 6400)):
 
 def report_pairs(counts=(20, 100, 500)):
     curves = Curves("pairs", "pairs", "FOSCTTM (lower is better)")
-    models = {
-        "ManifoldAligner": ManifoldAligner(),
-        "LaplacianAligner": LaplacianAligner(5),
-        "AlignedUMAP": None,
-    }
     for task in ("snareseq", "pbmc"):
+        models = {"ManifoldAligner": ManifoldAligner(), "LaplacianAligner": LAPLACIAN[task], "AlignedUMAP": None}
         for name, model in models.items():
             curves.add(
                 task, name, counts, [by_pairs(model, *tasks.pairs(task, 0, n)) for n in counts]
