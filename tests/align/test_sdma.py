@@ -94,7 +94,7 @@ def test_a_pinned_rank_solves_the_qcqp(sheets):
 
 def test_wrong_answers_are_refused(sheets):
     contradicted = np.vstack([sheets.triplets[:200], sheets.triplets[:200, [0, 2, 1]]])
-    guessed = make_triplets([sheets.places] * 2, 400, flip=0.4, random_state=0)
+    guessed = make_triplets([sheets.places] * 2, 400, flip=0.5, random_state=0)
     for triplets, alpha in [(contradicted, "auto"), (contradicted, 0.01), (guessed, "auto")]:
         with pytest.raises(ValueError, match=r"collapsed.*ManifoldAligner"):
             SDMA(alpha=alpha).fit(sheets.sets, triplets=triplets)

@@ -185,7 +185,8 @@ def _sheet_as_csv(path: Path, sheet: str | None) -> bytes:
         check_expansion(path, sum(entry.file_size for entry in archive.infolist()))
     book = CalamineWorkbook.from_path(path)
     names = [name for name in book.sheet_names if sheet in (None, name)]
-    sheets = [found for found in map(book.get_sheet_by_name, names) if found.height]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheets = [found for found in sheets if found.height]
     sheets = [
         found for found in sheets if min(found.height, found.width) > 1
     ] or sheets  # not notes
