@@ -60,7 +60,7 @@ def make_typed_digits(size: int = 8) -> tuple[Array, Array]:
     check_number("size", size, 1)
     folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
     paths = sorted(path for pattern in _FONT_PATTERNS for path in folder.glob(pattern))
-    fonts = [ImageFont.truetype(path, 64) for path in paths]
+    fonts = [ImageFont.truetype(str(path), 64) for path in paths]
     rows, labels = [], []
     for font, stroke, digit in product(fonts, (0, 2), range(10)):
         upright = Image.new("L", (96, 96))
