@@ -81,8 +81,7 @@ def report_scores():
     for task, n in (("snareseq", 20), ("pbmc", 100)):
         draws = [tasks.pairs(task, seed, n) for seed in SEEDS]
         scores = [
-            np.mean([by_pairs(m, *d) for d in draws])
-            for m in (ManifoldAligner(), LAPLACIAN[task])
+            np.mean([by_pairs(m, *d) for d in draws]) for m in (ManifoldAligner(), LAPLACIAN[task])
         ]
         print_row(f"{task}, {n} pairs", *(f"{score:.4f}" for score in scores))
 
@@ -106,7 +105,11 @@ def report_comparisons(counts=(100, 400, 1600, 6400)):
 def report_pairs(counts=(20, 100, 500)):
     curves = Curves("pairs", "pairs", "FOSCTTM (lower is better)")
     for task in ("snareseq", "pbmc"):
-        models = {"ManifoldAligner": ManifoldAligner(), "LaplacianAligner": LAPLACIAN[task], "AlignedUMAP": None}
+        models = {
+            "ManifoldAligner": ManifoldAligner(),
+            "LaplacianAligner": LAPLACIAN[task],
+            "AlignedUMAP": None,
+        }
         for name, model in models.items():
             curves.add(
                 task, name, counts, [by_pairs(model, *tasks.pairs(task, 0, n)) for n in counts]

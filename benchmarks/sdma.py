@@ -32,7 +32,7 @@ def against_scs():
             "cvxpy with SCS",
             theirs,
             problem.value,
-            problem.constraints[0].violation().max() / K.value.diagonal().mean(),
+            np.max(problem.constraints[0].residual) / K.value.diagonal().mean(),
             triplet_accuracy(embedding, test),
         ),
     ]:

@@ -13,13 +13,14 @@ def timed(function):
 
 def race(*functions, repeats=5):
     """Each function's median seconds and last result, over interleaved runs after a warm-up."""
-    for function in functions:
-        function()
-    runs = [[_rested(function) for function in functions] for _ in range(repeats)]
-    return [
-        (statistics.median(seconds for seconds, _ in own), own[-1][1])
-        for own in zip(*runs, strict=True)
-    ]
+    results = [function() for function in functions]
+    times = [[] for _ in functions]
+    for _ in range(repeats):
+        for i, function in enumerate(functions):
+            results[i] = None  # a result that is kept makes the next run fault in fresh memory
+            seconds, results[i] = _rested(function)
+            times[i].append(seconds)
+    return list(zip(map(statistics.median, times), results, strict=True))
 
 
 def _rested(function):

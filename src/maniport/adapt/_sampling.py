@@ -8,7 +8,7 @@ from maniport.numerics.moments import tame_rows
 from maniport.numerics.rows import row_width, sample_indices
 
 _SAMPLE_ROWS = 4000
-#: Beyond this many source rows, more do not improve a model with under a thousand centres.
+#: Beyond this many source rows, more do not improve a model with so few kernel centres.
 #: Very wide rows stop sooner, at about the second number of values.
 _MOST_SOURCE_ROWS, _MOST_SOURCE_VALUES = 100_000, 1 << 26
 

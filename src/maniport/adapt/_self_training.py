@@ -17,7 +17,8 @@ from maniport.numerics.kernels import fit_temperature, gaussian, whitener
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.rows import sample_indices
 
-_N_CENTRES = 800
+#: The fewest kernel centres, and the most that a large source gets: one for every ten rows.
+_N_CENTRES = (800, 1600)
 #: The ridge for 500 source rows. It grows with the square root of their number.
 _RIDGE = 0.3
 _ROUNDS = 8
@@ -74,7 +75,7 @@ def fit_models(
     """The model of the source alone, and the one that has also learnt from the target's sample."""
     sample = shared.sample
     prior = shares(domains.source_labels(), len(domains.classes)).astype(np.float32)
-    basis = _choose_basis(sample, rng)
+    basis = _choose_basis(sample, len(domains.source_labels()), rng)
     gram, moment, n_source = _source_equations(domains, shared, basis, prior)
     ridge = _RIDGE * (n_source / 500) ** 0.5
     solver = whitener(gram, ridge)
@@ -87,7 +88,7 @@ def fit_models(
         first = target @ weights
         # However large the source, it may outweigh the target only as far as there is no shift.
         damping = min(1, 2000 / n_source) ** found.strength
-        gram, moment, ridge = damping * gram, damping * moment, damping**0.5 * ridge
+        gram, moment, ridge = damping * gram, damping * moment, damping * ridge
         target_gram = sum(map_threads(lambda X: X.T @ X, np.array_split(target, 2)))
         final = _FINAL_SOURCE_WEIGHT**found.strength
         solver, final_solver = map_threads(
@@ -104,9 +105,10 @@ def fit_models(
     return plain, basis.model(weights, prior, temperature)
 
 
-def _choose_basis(sample: Domains, rng: np.random.Generator) -> _Basis:
+def _choose_basis(sample: Domains, n_source: int, rng: np.random.Generator) -> _Basis:
     rows = np.concatenate([*sample.sources.values(), *sample.targets.values()])
-    picked = sample_indices(len(rows), min(max(_N_CENTRES, 4 * len(sample.classes)), 2048), rng)
+    wanted = int(np.clip(n_source // 10, *_N_CENTRES))
+    picked = sample_indices(len(rows), min(max(wanted, 4 * len(sample.classes)), 2048), rng)
     firsts = np.unique(sample.source_labels(), return_index=True)[1]  # no class without a centre
     centres = rows[np.union1d(picked, firsts)]
     return _Basis(centres, whitener(gaussian(centres, centres), 1e-3 + 1e-6 * len(centres)))

@@ -17,7 +17,7 @@ from maniport.io._table import check_expansion
 from maniport.io._text import is_number, listing
 
 _HEAD_ROWS = 200
-_ENCODING_SAMPLE = 1 << 22
+_ENCODING_SAMPLE = 1 << 21
 _BLOCK = 1 << 26
 
 
