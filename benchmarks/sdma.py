@@ -5,8 +5,8 @@ import numpy as np
 from benchmarks.alignment_tasks import comparisons
 from benchmarks.timing import print_header, print_row, race, timed
 from maniport import SDMA
-from maniport.metrics import triplet_accuracy
-from maniport.numerics.sdp import principal_components
+from maniport.metrics import triplet_accuracy, triplet_margins
+from maniport.numerics.sdp import Problem, principal_components
 from tests.sdp_oracle import program
 
 
@@ -20,7 +20,10 @@ def against_scs():
     problem, K = program(model.regularizer_, train, [250, 250], model.alpha_)
     theirs, _ = timed(lambda: problem.solve(solver="SCS", eps=1e-4))
     values, vectors = np.linalg.eigh(K.value)
-    embedding = principal_components(vectors * np.sqrt(np.maximum(values, 0)), 2)
+    # SCS's matrix is only nearly semi-definite and centred, so judge the nearest one that is.
+    exact = Problem(model.regularizer_, train, np.array([0, 250, 500]), model.alpha_)
+    F = exact.projected(vectors * np.sqrt(np.maximum(values, 0)))
+    embedding = principal_components(F, 2)
     print(f"first call: {first:.2f} s")
     print_header(
         "solver", "seconds", "SCS's time over this", "objective", "violation", "test accuracy"
@@ -31,8 +34,8 @@ def against_scs():
         (
             "cvxpy with SCS",
             theirs,
-            problem.value,
-            np.max(problem.constraints[0].residual) / K.value.diagonal().mean(),
+            np.vdot(F, exact.cost() @ F),
+            -triplet_margins(F, train).min() / np.vecdot(F, F).mean(),
             triplet_accuracy(embedding, test),
         ),
     ]:
@@ -48,7 +51,7 @@ def against_scs():
 
 def by_size():
     print_header("rows", "triplets", "seconds", "gap", "violation", "rank", "test accuracy")
-    for n_rows in (5000, 30_000):
+    for n_rows in (5000, 24_000):
         sets, train, test = comparisons("surfaces", 0, 2 * n_rows, n_rows=n_rows // 2)
         seconds, model = timed(lambda s=sets, t=train: SDMA().fit(s, triplets=t))
         figures = f"{model.duality_gap_:.1e}", f"{model.violation_:.1e}", model.factor_.shape[1]
