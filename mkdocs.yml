@@ -2,6 +2,7 @@ site_name: maniport
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [tables.css]
 exclude_docs: "*.py"
 nav:
   - index.md

@@ -39,7 +39,6 @@ class _Step:
     question: Triplet
     answer: Triplet | None
     row: bytes
-    is_check: bool
     predicted: bool | None
 
 
@@ -115,7 +114,7 @@ class Session:
         predicted = None
         if answer and self._is_check and self._embedding is not None:
             predicted = bool(triplet_margins(self._embedding, np.array([answer]))[0] > 0)
-        self._steps.append(_Step(question, answer, row, self._is_check, predicted))
+        self._steps.append(_Step(question, answer, row, predicted))
         self._asked.add(_key(question))
         self._advance()
 
