@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any, ClassVar
 
-import numpy as np
-
 from maniport._arrays import namespace
 from maniport._checks import generator
 from maniport._chunks import serial_blas
@@ -12,13 +10,13 @@ from maniport._progress import announce
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import ROUTED, DomainClassifier, DomainTransformer
 from maniport.adapt._domains import Domains
-from maniport.adapt._features import Shared, fit_features
+from maniport.adapt._effect import measure_effect
+from maniport.adapt._features import fit_features
+from maniport.adapt._kernel_ridge import fit_source
 from maniport.adapt._sampling import bounded, draw_sample
-from maniport.adapt._scaling import fit_scaling, shares
-from maniport.adapt._self_training import KernelModel, fit_models
-from maniport.adapt._survey import Survey, survey, survey_rows
-from maniport.numerics.discrepancy import domain_gap
-from maniport.numerics.kernels import gaussian
+from maniport.adapt._scaling import fit_scaling
+from maniport.adapt._self_training import self_train
+from maniport.adapt._survey import survey
 from maniport.numerics.rows import map_rows
 
 
@@ -74,14 +72,16 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
             sample = draw_sample(domains, rng)
             found = survey(sample, rng)
             announce("Laying the source on the target")
-            scaling = fit_scaling(sample, found.warp, found.proportions, found.strength)
-            shared = fit_features(sample, scaling, found, rng)
+            shared = fit_features(sample, fit_scaling(sample, found), found, rng)
             announce("Training")
-            plain, self._model = fit_models(domains, shared, found, rng)
-            self._features = shared.map
-            self._report(domains, n_target, sample, shared, found, plain, rng)
-        self.classes_ = domains.classes
+            source = fit_source(domains, shared, rng)
+            model = self_train(source, shared, found)
+            effect = measure_effect(sample, found, shared, source, model, rng)
+        self._features, self._model, self.classes_ = shared.map, model, domains.classes
         self._n_features_out = shared.map.n_features_out
+        self.shift_before_, self.shift_after_ = found.gap, effect.gap
+        self.class_proportions_ = effect.proportions
+        self.n_changed_ = round(n_target * effect.changed)
 
     def predict_proba(self, X: Any, sample_domain: Any = None, allow_source: bool = True) -> Array:
         """The probability of each of ``classes_``, (n_rows, n_classes). Arguments as `predict`."""
@@ -91,40 +91,8 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
         return odds / xp.sum(odds, axis=1, keepdims=True)
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
-        return self._apply(self._model, rows, domain)
+        model, features = self._model, self._features
+        return map_rows(lambda chunk: model(features(chunk, domain)), rows, len(model.centres))
 
     def _transform(self, rows: Matrix, domain: int) -> Array:
         return map_rows(partial(self._features, domain=domain), rows, self._n_features_out)
-
-    def _apply(self, model: KernelModel, rows: Matrix, domain: int) -> Array:
-        features = self._features
-        return map_rows(lambda chunk: model(features(chunk, domain)), rows, len(model.centres))
-
-    def _report(
-        self,
-        domains: Domains,
-        n_target: int,
-        sample: Domains,
-        shared: Shared,
-        found: Survey,
-        plain: KernelModel,
-        rng: np.random.Generator,
-    ) -> None:
-        """Say what adapting did, without any target label."""
-        y, target = sample.source_labels(), shared.sample.target_rows()
-        self.shift_before_ = self.shift_after_ = found.gap
-        self.n_changed_ = 0
-        if not sample.targets:
-            self.class_proportions_ = shares(domains.source_labels(), len(domains.classes))
-            return
-        after = map_rows(self._model, target, len(plain.centres)).argmax(axis=1)
-        self.class_proportions_ = shares(after, len(domains.classes))
-        if found.strength > 0:
-            # Not to adapt is to take the target's rows for the main source's.
-            main = max(domains.sources, key=lambda d: domains.sources[d].shape[0])
-            before = self._apply(plain, sample.target_rows(), main).argmax(axis=1)
-            self.n_changed_ = round(n_target * float(np.mean(before != after)))
-            kept, others = survey_rows(len(y), sample, rng), survey_rows(len(target), sample, rng)
-            rows = np.concatenate([shared.sample.source_rows()[kept], target[others]])
-            expected = np.mean(list(found.proportions.values()), axis=0)
-            self.shift_after_ = domain_gap(gaussian(rows, rows), y[kept], expected)

@@ -20,6 +20,7 @@ from maniport._checks import check_rows, match_columns
 from maniport._types import Array, Matrix
 from maniport.adapt import _domains
 from maniport.adapt._domains import Domains
+from maniport.adapt._labels import LabelUse
 from maniport.numerics.rows import stack_rows, take
 
 #: The id that new rows get unless they are given one. Like any unknown id, it means all targets.
@@ -35,8 +36,7 @@ class NoTargetWarning(UserWarning):
 class DomainEstimator(BaseEstimator):
     """Validates domains and new rows. Subclasses implement ``_fit(domains)``."""
 
-    #: Whether labels must be "classes", are "optional" (used if they are classes), or "unused".
-    _labels: ClassVar[str] = "unused"
+    _labels: ClassVar[LabelUse] = "unused"
     _adapts: ClassVar[bool] = True
     #: Whether arrays of Dask and of other libraries may stay where they are.
     _portable: ClassVar[bool] = False
@@ -53,7 +53,6 @@ class DomainEstimator(BaseEstimator):
         sample_domain : array-like of int, of shape (n_rows,), optional
             Each row's domain: 0 and up for sources, below 0 for targets. By default, all source.
         """
-        _domains.refuse_table_as_labels("y", y)
         return self._fit_checked(_domains.from_stacked(X, y, sample_domain, self._labels))
 
     def fit_domains(self, X_source: Any, y_source: Any, X_target: Any) -> Self:

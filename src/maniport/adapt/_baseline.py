@@ -5,25 +5,21 @@ from typing import Any
 from sklearn.linear_model import LogisticRegression
 
 from maniport._checks import generator
-from maniport._types import Array, Matrix
+from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier, DomainTransformer
 from maniport.adapt._domains import Domains
-from maniport.adapt._sampling import draw_sample
-from maniport.adapt._scaling import fit_scaling
-from maniport.adapt._survey import survey
+from maniport.adapt._scaling import default_scaling
 
 
 class BaselineClassifier(DomainClassifier):
     """The default's scaling, then `transformer`, then logistic regression on the source."""
 
-    def __init__(self, transformer: DomainTransformer) -> None:
+    def __init__(self, transformer: DomainTransformer, random_state: Seed = 0) -> None:
         self.transformer = transformer
+        self.random_state = random_state
 
     def _fit(self, domains: Domains) -> None:
-        rng = generator(0)
-        sample = draw_sample(domains, rng)
-        found = survey(sample, rng)
-        self._scaling = fit_scaling(sample, found.warp, found.proportions, found.strength)
+        self._scaling = default_scaling(domains, generator(self.random_state))
         scaled = self._scaling.of(domains)
         self.transformer._fit(scaled)
         features = self.transformer._transform(scaled.source_rows(), 0)

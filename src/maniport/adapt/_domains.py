@@ -4,12 +4,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import column_or_1d
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
 from maniport._arrays import is_lazy, to_host
-from maniport._checks import check_rows, column_names, is_missing, match_columns
+from maniport._checks import check_rows, column_names, match_columns
 from maniport._types import Array, Matrix
+from maniport.adapt._labels import (
+    LabelUse,
+    encode_labels,
+    known_labels,
+    label_column,
+    refuse_table_as_labels,
+)
 from maniport.numerics.rows import fetch, stack_rows
 
 
@@ -27,13 +32,18 @@ class Domains:
     feature_names: list[str] | None = None
 
     @property
+    def rows(self) -> dict[int, Matrix]:
+        """The sources, and then the targets."""
+        return self.sources | self.targets
+
+    @property
     def n_features(self) -> int:
         return next(iter(self.sources.values())).shape[1]
 
     def fetched(self, chosen: dict[int, Array] | None = None) -> "Domains":
         """These domains in memory, each cut to its `chosen` rows if it has any."""
         rows, labels = {}, dict(self.labels)
-        for d, X in (self.sources | self.targets).items():
+        for d, X in self.rows.items():
             name = "the source" if d >= 0 else "the target"
             if chosen and d in chosen:
                 rows[d] = fetch(name, X, chosen[d])
@@ -58,8 +68,9 @@ class Domains:
         return stack_rows(list((self.targets or self.sources).values()))
 
 
-def from_stacked(X: Any, y: Any, sample_domain: Any, labels: str) -> Domains:
+def from_stacked(X: Any, y: Any, sample_domain: Any, labels: LabelUse) -> Domains:
     """Domains from skada's convention: one `X`, and a domain id for each row."""
+    refuse_table_as_labels("y", y)
     rows = check_rows("X", X, lazy=True)
     parts = split_by_domain(sample_domain, rows.shape[0], default=0)
     places = {domain: where for domain, where in parts.items() if domain >= 0}
@@ -67,15 +78,15 @@ def from_stacked(X: Any, y: Any, sample_domain: Any, labels: str) -> Domains:
         raise ValueError("sample_domain marks no source rows; give those an id of 0 or more.")
     named = {}
     if labels != "unused" and (y is not None or labels == "classes"):
-        column = _label_column("y", y, rows.shape[0])
+        column = label_column("y", y, rows.shape[0])
         numbers = np.arange(len(column))
-        named = {d: _known("y", column[at], numbers[at]) for d, at in places.items()}
+        named = {d: known_labels("y", column[at], numbers[at]) for d, at in places.items()}
     sources = {domain: rows[where] for domain, where in places.items()}
     targets = {domain: rows[where] for domain, where in parts.items() if domain < 0}
-    return Domains(sources, targets, *_encode(named, sources, labels), column_names(X))
+    return Domains(sources, targets, *encode_labels(named, sources, labels), column_names(X))
 
 
-def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: str) -> Domains:
+def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: LabelUse) -> Domains:
     """Domains from arrays, or lists of them. Sources get ids 0, 1, ..., and targets -1, -2, ..."""
     tables = _as_list("X_source", X_source)
     names = column_names(tables[0][1])
@@ -96,9 +107,9 @@ def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: str) -> D
             raise ValueError(f"y_source must be a list of {len(tables)}: labels for each source.")
         for i, y in enumerate(columns):
             name = tables[i][0].replace("X", "y")
-            column = _label_column(name, y, sources[i].shape[0])
-            named[i] = _known(name, column, np.arange(len(column)))
-    return Domains(sources, targets, *_encode(named, sources, labels), names)
+            column = label_column(name, y, sources[i].shape[0])
+            named[i] = known_labels(name, column, np.arange(len(column)))
+    return Domains(sources, targets, *encode_labels(named, sources, labels), names)
 
 
 def split_by_domain(sample_domain: Any, n_rows: int, default: int) -> dict[int, slice | Array]:
@@ -133,66 +144,3 @@ def _as_list(name: str, value: Any) -> list[tuple[str, Any]]:
 
 def _read(name: str, X: Any, names: list[str] | None) -> Matrix:
     return check_rows(name, match_columns(name, X, names), lazy=True)
-
-
-def _label_column(name: str, y: Any, n_rows: int) -> Array:
-    if y is None:
-        raise ValueError(f"This estimator requires y to be passed, but the target {name} is None.")
-    y = to_host(y)
-    # NumPy would turn the NaN in ["cat", nan] into the label "nan".
-    mixed = isinstance(y, list | tuple) and len(set(map(type, y))) > 1
-    column = y if hasattr(y, "toarray") else np.asarray(y, dtype=object if mixed else None)
-    refuse_table_as_labels(name, column)
-    column = column_or_1d(column, warn=True)
-    if len(column) != n_rows:
-        raise ValueError(f"{name} has {len(column)} labels for {n_rows} rows.")
-    return column
-
-
-def refuse_table_as_labels(name: str, y: Any) -> None:
-    """Catch ``fit(X_source, X_target)``."""
-    shape: Any = getattr(y, "shape", ())
-    if isinstance(y, list) and y and isinstance(y[0], list):
-        shape = len(y), len(y[0])
-    if len(shape) == 2 and shape[1] > 1:
-        raise ValueError(
-            f"{name} should be a 1d array of labels, but has shape {shape}. If these are the "
-            "target's rows, call fit_domains(X_source, y_source, X_target)."
-        )
-
-
-def _known(name: str, column: Array, row_numbers: Array) -> Array:
-    if (missing := is_missing(column)).any():
-        raise ValueError(
-            f"{name} has no label (it is None or NaN) at row {row_numbers[missing.argmax()]}, "
-            "which is a source row. Label it, drop it, or give it as a target row."
-        )
-    # Masking a target's labels with None makes an object array of what were plain numbers.
-    plain = column.dtype == object and not any(isinstance(label, str) for label in column)
-    return np.array(column.tolist()) if plain else column
-
-
-def _encode(
-    named: dict[int, Array], sources: dict[int, Matrix], labels: str
-) -> tuple[dict[int, Array], Array]:
-    """Class indices for each source. Without classes, as in regression, all rows share one."""
-    if named:
-        joined = np.concatenate(list(named.values()), dtype=_common_type(named))
-        if joined.dtype.kind == "f" and np.isinf(joined).any():
-            raise ValueError("y holds infinity, which is no label.")
-        if joined.dtype == object and len({isinstance(label, str) for label in joined}) > 1:
-            raise ValueError("The labels mix text and numbers; make them all one or the other.")
-        if labels == "classes":
-            check_classification_targets(joined)
-        if type_of_target(joined) != "continuous":
-            classes, codes = np.unique(joined, return_inverse=True)
-            if len(classes) < 2 and labels == "classes":
-                raise ValueError(f"The source has one class, {classes[0]}; it needs at least two.")
-            ends = np.cumsum([len(column) for column in named.values()])
-            return dict(zip(named, np.split(codes, ends[:-1]), strict=True)), classes
-    return {d: np.zeros(rows.shape[0], np.intp) for d, rows in sources.items()}, np.zeros(1)
-
-
-def _common_type(named: dict[int, Array]) -> Any:
-    """Object where text meets numbers, which NumPy would silently turn into text."""
-    return object if len({column.dtype.kind in "US" for column in named.values()}) > 1 else None

@@ -8,9 +8,9 @@ from maniport._arrays import beside, namespace
 from maniport._chunks import map_threads
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
-from maniport.adapt._scaling import Scaling, shares
+from maniport.adapt._scaling import Scaling
 from maniport.adapt._survey import Survey
-from maniport.numerics.discrepancy import class_weights
+from maniport.numerics.discrepancy import class_weights, shares
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.procrustes import matching_rotation
 from maniport.numerics.rows import (
@@ -22,9 +22,11 @@ from maniport.numerics.rows import (
 )
 from maniport.numerics.subspaces import flow_factor, leading_subspace, principal_axes
 
+#: More axes add time, and no accuracy.
 _N_AXES = 160
 #: Under a shift each axis is scaled by its variance to minus half this power.
 _WHITENING = 0.2
+#: Later axes are mostly noise, and would need more rows to rotate.
 _ROTATED_AXES = 64
 #: The dimension of the subspaces that the geodesic joins, and its share of a row's energy.
 _FLOW_DIMENSION = 24
@@ -87,8 +89,7 @@ def fit_features(
     sample: Domains, scaling: Scaling, found: Survey, rng: np.random.Generator
 ) -> Shared:
     """Learn the shared features from a sample."""
-    scaled = scaling.of(sample)
-    parts = scaled.sources | scaled.targets
+    parts = scaling.of(sample).rows
     axes, energies = principal_axes(stack_rows(list(parts.values())), _N_AXES, n_passes=2)
     if not len(energies):  # every row is the same
         axes, energies = np.eye(sample.n_features, 1), np.ones(1)
@@ -135,7 +136,7 @@ def _rotations(
     sample: Domains, found: Survey, stiffness: float, rng: np.random.Generator
 ) -> dict[int, Array]:
     fixed = unit_rows(sample.target_rows()[:, :_ROTATED_AXES])
-    wanted = np.mean(list(found.proportions.values()), axis=0)
+    wanted = found.mean_proportions
     rotations = {}
     for d, X in sample.sources.items():
         y = sample.labels[d]

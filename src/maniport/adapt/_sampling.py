@@ -35,7 +35,7 @@ def draw_sample(domains: Domains, rng: np.random.Generator) -> Domains:
     Domains share those equally, and every class of a source keeps at least one row.
     """
     chosen: dict[int, Array] = {}
-    for d, X in (domains.sources | domains.targets).items():
+    for d, X in domains.rows.items():
         share = _SAMPLE_ROWS // min(len(domains.sources if d >= 0 else domains.targets), 20)
         rows = sample_indices(X.shape[0], share, rng)
         chosen[d] = rows = rows[tame_rows(X[rows])]

@@ -5,28 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from maniport._arrays import beside, namespace
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
+from maniport.adapt._sampling import draw_sample
+from maniport.adapt._survey import Survey, survey
+from maniport.numerics.discrepancy import shares
 from maniport.numerics.moments import moments
-from maniport.numerics.rows import (
-    centre,
-    dense,
-    reciprocal,
-    scale_rows,
-    squared_norms,
-    unit_rows,
-)
+from maniport.numerics.rows import dense
+from maniport.numerics.scaling import feature_gains, softened, standardise, warped
 
-#: A feature's unit is its deviation times its kurtosis to half this power. At 0 a pixel that is
-#: seldom lit would shout; at 1 a rare, telling word would be lost.
-_SPIKINESS = 0.2
-#: Rows of standardised features are divided by ``sqrt(|z|^2 + this)``. Wide rows end near length
-#: 1, narrow ones keep their length's information, and no outlier goes far.
-_SOFTENING = 4.0
 #: Added to both variances in a ratio, as a share of their mean, to keep the ratio moderate.
 _VARIANCE_FLOOR = 0.2
-_LARGEST = 1e15
 
 
 @dataclass(frozen=True)
@@ -39,67 +28,32 @@ class Scaling:
 
     def __call__(self, X: Matrix, domain: int) -> Matrix:
         """Scaled rows, each shorter than 1."""
-        Z = standardise(warped(X, self.warp), *self.by_domain.get(domain, self.pooled))
-        return scale_rows(Z, softening(squared_norms(Z)))
+        return softened(standardise(warped(X, self.warp), *self.by_domain.get(domain, self.pooled)))
 
     def of(self, domains: Domains) -> Domains:
         """All the rows of `domains`, scaled."""
-        parts = domains.sources | domains.targets
-        return domains.with_rows({d: self(X, d) for d, X in parts.items()})
+        return domains.with_rows({d: self(X, d) for d, X in domains.rows.items()})
 
 
-def warped(X: Matrix, warp: str) -> Matrix:
-    """`X` itself ("none"), its signed square roots ("root"), or those at length 1 ("shares")."""
-    if warp == "none":
-        return X
-    values = X.data if sp.issparse(X) else X
-    xp = namespace(values)
-    roots = xp.copysign(xp.sqrt(xp.abs(values)), values)
-    rows = sp.csr_array((roots, X.indices, X.indptr), X.shape) if sp.issparse(X) else roots
-    return unit_rows(rows) if warp == "shares" else rows
+def default_scaling(domains: Domains, rng: np.random.Generator) -> Scaling:
+    """The scaling that `AdaptiveClassifier` would choose, for the other classifiers."""
+    sample = draw_sample(domains, rng)
+    return fit_scaling(sample, survey(sample, rng))
 
 
-def standardise(X: Matrix, mean: Array, gain: Array) -> Matrix:
-    """``(x - mean) * gain``, kept small enough to square."""
-    with np.errstate(over="ignore"):
-        if sp.issparse(X):
-            values = np.clip(X.data * gain[X.indices], -_LARGEST, _LARGEST).astype(X.dtype)
-            scaled = sp.csr_array((values, X.indices, X.indptr), X.shape)
-            Z = centre(scaled, mean * gain)
-        else:
-            Z = X - beside(X, mean)
-            Z *= beside(X, gain)
-            Z = namespace(X).clip(Z, -_LARGEST, _LARGEST)
-    return Z
-
-
-def softening(squared_lengths: Array) -> Array:
-    """What standardised rows are multiplied by."""
-    return 1 / (squared_lengths + _SOFTENING) ** 0.5
-
-
-def feature_gains(*domain_moments: Array) -> Array:
-    """What each feature is multiplied by, so that the mean variance is 1 whatever the units."""
-    _, variance, fourth = np.mean(domain_moments, axis=0)
-    gain = np.sqrt(reciprocal(variance))
-    gain *= reciprocal(fourth * gain**2 * gain**2) ** (_SPIKINESS / 2)
-    return gain * np.sqrt(np.count_nonzero(gain) / max(variance @ gain**2, 1e-300))
-
-
-def fit_scaling(
-    sample: Domains, warp: str, proportions: dict[int, Array], strength: float
-) -> Scaling:
+def fit_scaling(sample: Domains, found: Survey) -> Scaling:
     """Match each domain's means and variances to those of the pooled targets.
 
     A difference that the domains' class proportions explain is no shift, and stays. The rest is
-    shrunk by its sampling noise, after James and Stein, and by `strength`.
+    shrunk by its sampling noise, after James and Stein, and by the survey's strength.
     """
-    rows = {d: warped(X, warp) for d, X in (sample.sources | sample.targets).items()}
+    warp, strength = found.warp, found.strength
+    rows = {d: warped(X, warp) for d, X in sample.rows.items()}
     sample = sample.with_rows(rows)
     own = {d: moments(X) for d, X in rows.items()}
     sizes = {d: X.shape[0] for d, X in rows.items()}
     n_classes = len(sample.classes)
-    mixes = proportions | {d: shares(y, n_classes) for d, y in sample.labels.items()}
+    mixes = found.proportions | {d: shares(y, n_classes) for d, y in sample.labels.items()}
 
     def pool(values: dict[int, Array], ids: dict[int, Matrix]) -> Array:
         return np.average([values[d] for d in ids], axis=0, weights=[sizes[d] for d in ids])
@@ -133,11 +87,6 @@ def fit_scaling(
     gain /= np.sqrt(pool(stretches, sample.sources))  # source and target meet half-way
     by_domain = {d: np.stack([centres[d], gain * stretches[d]]) for d in rows}
     return Scaling(warp, np.stack([origin, gain]), by_domain)
-
-
-def shares(labels: Array, n_classes: int) -> Array:
-    """The proportion of each class."""
-    return np.bincount(labels, minlength=n_classes) / len(labels)
 
 
 def _class_effects(sample: Domains) -> Array:

@@ -1,26 +1,19 @@
-"""Kernel ridge from the source, then rounds of training on the target's own soft labels."""
+"""Rounds of training on the target's own soft labels."""
 
-from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from scipy.special import softmax
 
-from maniport._arrays import beside
 from maniport._chunks import map_threads, stack_chunks
 from maniport._types import Array, Matrix
-from maniport.adapt._domains import Domains
 from maniport.adapt._features import Shared
-from maniport.adapt._scaling import shares
+from maniport.adapt._kernel_ridge import KernelModel, SourceFit
 from maniport.adapt._survey import Survey
 from maniport.numerics.graphs import diffuse, neighbor_matrix, normalise
-from maniport.numerics.kernels import fit_temperature, gaussian, whitener
+from maniport.numerics.kernels import leave_one_out, whitener
 from maniport.numerics.neighbors import nearest
-from maniport.numerics.rows import sample_indices
 
-#: The fewest kernel centres, and the most that a large source gets: one for every ten rows.
-_N_CENTRES = (800, 1600)
-#: The ridge for 500 source rows. It grows with the square root of their number.
-_RIDGE = 0.3
 _ROUNDS = 8
 _N_NEIGHBORS = 7
 #: How far scores spread over the target's graph, at no and at full homophily.
@@ -38,128 +31,32 @@ _SOURCE_WEIGHT = 0.7
 _FINAL_SOURCE_WEIGHT = 0.2
 
 
-@dataclass(frozen=True)
-class KernelModel:
-    """Class logits, ``gaussian(features, centres) @ coefficients + intercept``."""
+def self_train(source: SourceFit, shared: Shared, found: Survey) -> KernelModel:
+    """One model, fitted to the source and to the soft labels of the target's sample."""
+    if not found.strength:
+        return source.model(source.weights, source.temperature)
+    target, prior = source.basis.in_chunks(shared.sample.target_rows()), source.prior
+    first = target @ source.weights
+    # However large the source, it may outweigh the target only as far as there is no shift.
+    damping = min(1, 2000 / source.n_rows) ** found.strength
+    gram, moment, ridge = damping * source.gram, damping * source.moment, damping * source.ridge
+    target_gram = sum(map_threads(lambda X: X.T @ X, np.array_split(target, 2)))
+    final = _FINAL_SOURCE_WEIGHT**found.strength
+    solver, final_solver = map_threads(
+        lambda share: whitener(share * gram + target_gram, share * ridge), [1, final]
+    )
+    hat = stack_chunks(lambda rows: target[rows] @ solver, *target.shape)
+    pull = _SOURCE_WEIGHT * (solver.T @ moment)
+    soft = _soft_labels(shared, found, first, hat, pull, prior) - prior
 
-    centres: Array
-    coefficients: Array
-    intercept: Array
-
-    def __call__(self, features: Array) -> Array:
-        kernel = gaussian(features, beside(features, self.centres))
-        return kernel @ beside(features, self.coefficients) + beside(features, self.intercept)
-
-
-@dataclass(frozen=True)
-class _Basis:
-    """Nystrom features: their dot products approximate the kernel."""
-
-    centres: Array
-    whitening: Array
-
-    def __call__(self, features: Array) -> Array:
-        return gaussian(features.astype(np.float32, copy=False), self.centres) @ self.whitening
-
-    def in_chunks(self, features: Array) -> Array:
-        return stack_chunks(lambda rows: self(features[rows]), len(features), len(self.centres))
-
-    def model(self, weights: Array, prior: Array, temperature: float) -> KernelModel:
-        coefficients = self.whitening @ weights / temperature
-        return KernelModel(self.centres, coefficients, prior / temperature)
+    taught = (1 - _ANCHOR) * soft + _ANCHOR * soft.std() * _unit_spread(first)
+    wanted = first + found.strength * (taught - first)
+    weights = final_solver @ (final_solver.T @ (final * moment + target.T @ wanted))
+    confidence = _confidence(first + prior, source.temperature)
+    return source.model(weights, _temperature_for(target @ weights + prior, confidence))
 
 
-def fit_models(
-    domains: Domains, shared: Shared, found: Survey, rng: np.random.Generator
-) -> tuple[KernelModel, KernelModel]:
-    """The model of the source alone, and the one that has also learnt from the target's sample."""
-    sample = shared.sample
-    prior = shares(domains.source_labels(), len(domains.classes)).astype(np.float32)
-    basis = _choose_basis(sample, len(domains.source_labels()), rng)
-    gram, moment, n_source = _source_equations(domains, shared, basis, prior)
-    ridge = _RIDGE * (n_source / 500) ** 0.5
-    solver = whitener(gram, ridge)
-    weights = solver @ (solver.T @ moment)
-    temperature = _source_temperature(sample, basis, solver, weights, prior, rng)
-
-    plain = basis.model(weights, prior, temperature)
-    if found.strength > 0:
-        target = basis.in_chunks(sample.target_rows())
-        first = target @ weights
-        # However large the source, it may outweigh the target only as far as there is no shift.
-        damping = min(1, 2000 / n_source) ** found.strength
-        gram, moment, ridge = damping * gram, damping * moment, damping * ridge
-        target_gram = sum(map_threads(lambda X: X.T @ X, np.array_split(target, 2)))
-        final = _FINAL_SOURCE_WEIGHT**found.strength
-        solver, final_solver = map_threads(
-            lambda share: whitener(share * gram + target_gram, share * ridge), [1, final]
-        )
-        hat = stack_chunks(lambda rows: target[rows] @ solver, *target.shape)
-        pull = _SOURCE_WEIGHT * (solver.T @ moment)
-        soft = _self_train(shared, found, first, hat, pull, prior) - prior
-        taught = (1 - _ANCHOR) * soft + _ANCHOR * soft.std() * _unit_spread(first)
-        wanted = first + found.strength * (taught - first)
-        weights = final_solver @ (final_solver.T @ (final * moment + target.T @ wanted))
-        confidence = _confidence(first + prior, temperature)
-        temperature = _temperature_for(target @ weights + prior, confidence)
-    return plain, basis.model(weights, prior, temperature)
-
-
-def _choose_basis(sample: Domains, n_source: int, rng: np.random.Generator) -> _Basis:
-    rows = np.concatenate([*sample.sources.values(), *sample.targets.values()])
-    wanted = int(np.clip(n_source // 10, *_N_CENTRES))
-    picked = sample_indices(len(rows), min(max(wanted, 4 * len(sample.classes)), 2048), rng)
-    firsts = np.unique(sample.source_labels(), return_index=True)[1]  # no class without a centre
-    centres = rows[np.union1d(picked, firsts)]
-    return _Basis(centres, whitener(gaussian(centres, centres), 1e-3 + 1e-6 * len(centres)))
-
-
-def _source_equations(
-    domains: Domains, shared: Shared, basis: _Basis, prior: Array
-) -> tuple[Array, Array, int]:
-    """The normal equations of ridge regression on the labels, and the number of rows in them."""
-    sizes = {d: len(y) for d, y in domains.labels.items()}
-    halves = [(d, rows) for d in sizes for rows in np.array_split(np.arange(sizes[d]), 2)]
-    # The ridge grows with the source, and must not smother a rare class.
-    emphasis = np.sqrt(np.clip(0.005 / prior, 1, max(1, sum(sizes.values()) / 500)))[:, None]
-
-    def add_up(half: tuple[int, Array]) -> Array:
-        d, rows = half
-        X, y, mapped = domains.sources[d], domains.labels[d], shared.sample.sources[d]
-        total = np.zeros((len(basis.centres), len(basis.centres) + len(prior)))
-        for chunk in np.array_split(rows, 1 + len(rows) // 2048):
-            features = basis(mapped[chunk] if len(mapped) == len(y) else shared.map(X[chunk], d))
-            wanted = (y[chunk, None] == np.arange(len(prior))) - prior
-            features *= emphasis[y[chunk]]
-            wanted *= emphasis[y[chunk]]
-            total[:, : len(total)] += features.T @ features
-            total[:, len(total) :] += features.T @ wanted
-        # A small source, such as a few labelled target rows, is not to be drowned.
-        return total * min(10, (max(sizes.values()) / sizes[d]) ** 0.5)
-
-    total = np.sum(map_threads(add_up, halves), axis=0).astype(np.float32)
-    return total[:, : len(total)], total[:, len(total) :], sum(sizes.values())
-
-
-def _source_temperature(
-    sample: Domains,
-    basis: _Basis,
-    solver: Array,
-    weights: Array,
-    prior: Array,
-    rng: np.random.Generator,
-) -> float:
-    """Calibrate the source model on its leave-one-out scores."""
-    y = sample.source_labels()
-    rows = sample_indices(len(y), 400, rng)
-    features, wanted = basis(sample.source_rows()[rows]), np.eye(len(prior))[y[rows]] - prior
-    hat = features @ solver
-    leverage = np.minimum(np.vecdot(hat, hat), 0.99)[:, None]
-    held_out = (features @ weights - leverage * wanted) / (1 - leverage)
-    return fit_temperature(held_out + prior, y[rows])
-
-
-def _self_train(
+def _soft_labels(
     shared: Shared, found: Survey, first: Array, hat: Array, pull: Array, prior: Array
 ) -> Array:
     """Soft labels for the target. Each row is scored without its own, so none confirms itself.
@@ -172,20 +69,15 @@ def _self_train(
     reach = float(np.interp(shared.homophily, (0, 1), _REACH)) * found.strength
 
     def soften(scores: Array, softness: float) -> Array:
-        parts = zip(targets, graphs, np.split(scores, ends), strict=True)
-        return np.concatenate(
-            [
-                _balance(diffuse(g, part, reach), found.proportions[d], softness)
-                for d, g, part in parts
-            ]
-        )
+        smooth = map(diffuse, graphs, np.split(scores, ends), repeat(reach))
+        parts = zip(targets, smooth, strict=True)
+        return np.concatenate([_balance(part, found.proportions[d], softness) for d, part in parts])
 
-    leverage = np.minimum(np.vecdot(hat, hat), 0.99)[:, None]
-    anchor = _unit_spread(first)
+    anchor, without_own = _unit_spread(first), leave_one_out(hat)
     soft = soften(anchor, _SOFTNESS)
     for softness in [_SOFTNESS] * (_ROUNDS - 1) + [_LAST_SOFTNESS]:
         wanted = soft - prior
-        held_out = (hat @ (pull + hat.T @ wanted) - leverage * wanted) / (1 - leverage)
+        held_out = without_own(hat @ (pull + hat.T @ wanted), wanted)
         soft = soften((1 - _ANCHOR) * _unit_spread(held_out) + _ANCHOR * anchor, softness)
     return soft
 

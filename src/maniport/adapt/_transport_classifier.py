@@ -11,17 +11,18 @@ from maniport._chunks import serial_blas
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier
 from maniport.adapt._domains import Domains
-from maniport.adapt._sampling import draw_sample
-from maniport.adapt._scaling import fit_scaling
-from maniport.adapt._survey import survey
-from maniport.adapt._transport_encoder import PathSettings, nearest_groups
-from maniport.numerics.rows import scale_rows, squared_norms
+from maniport.adapt._scaling import default_scaling
+from maniport.adapt._unions import (
+    nearest_groups,
+    path_to,
+    read_settings,
+    source_union,
+    target_subspaces,
+)
+from maniport.numerics.rows import map_rows, scale_rows, squared_norms
 
-#: Rows are scaled and coded this many at a time, which bounds the memory that codes take.
-_BLOCK = 16384
 
-
-class ParallelTransportClassifier(PathSettings, DomainClassifier):
+class ParallelTransportClassifier(DomainClassifier):
     """The method of Shrivastava, Shekhar and Patel (2014), on raw features.
 
     Features are scaled as `AdaptiveClassifier` scales them, coded as `ParallelTransportEncoder`
@@ -73,25 +74,25 @@ class ParallelTransportClassifier(PathSettings, DomainClassifier):
         self.random_state = random_state
 
     def _fit(self, domains: Domains) -> None:
-        self._check_settings(domains)
+        settings = read_settings(self, domains)
         check_number("C", self.C, 0, integer=False, above=True)
         rng = generator(self.random_state)
         with serial_blas():
-            sample = draw_sample(domains, rng)
-            found = survey(sample, rng)
-            self._scaling = fit_scaling(sample, found.warp, found.proportions, found.strength)
+            self._scaling = default_scaling(domains, rng)
             scaled = self._scaling.of(domains)
             X, y, X_target = scaled.source_rows(), scaled.source_labels(), scaled.target_rows()
-            union, self.n_nonzero_ = self._source_union(X, y, rng)
-            moved = union.subspaces
+            union = source_union(X, y, settings, rng)
+            moved, self.n_nonzero_ = union.subspaces, union.n_nonzero
             groups = nearest_groups(X_target, moved, self.n_neighbors)
             for rounds_left in reversed(range(self.n_rounds)):
-                self._path, moved, _ = self._path_to(union, moved, X_target, groups)
+                targets = target_subspaces(X_target, groups, moved)
+                self._path, moved = path_to(targets, union, settings)
                 if union.by_class or not rounds_left:
                     self._weights, self._intercept = self._train(self._codes(X), y, rng)
                 if union.by_class and rounds_left:
                     size = max(self.n_neighbors, X_target.shape[0] // len(moved))
-                    groups = np.argsort(-self._scaled_scores(X_target).T, kind="stable")[:, :size]
+                    scores = map_rows(self._scaled_scores, X_target, self._path.n_columns)
+                    groups = np.argsort(-scores.T, kind="stable")[:, :size]
                 elif rounds_left:
                     groups = nearest_groups(X_target, moved, self.n_neighbors)
         self.classes_ = domains.classes
@@ -117,8 +118,10 @@ class ParallelTransportClassifier(PathSettings, DomainClassifier):
         return svm.coef_.T.copy(), svm.intercept_
 
     def _scaled_scores(self, scaled: Matrix) -> Array:
-        blocks = (scaled[start : start + _BLOCK] for start in range(0, scaled.shape[0], _BLOCK))
-        return np.concatenate([self._codes(b) @ self._weights for b in blocks]) + self._intercept
+        return self._codes(scaled) @ self._weights + self._intercept
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
-        return self._scaled_scores(self._scaling(rows, domain))
+        def score(chunk: Matrix) -> Array:
+            return self._scaled_scores(self._scaling(chunk, domain))
+
+        return map_rows(score, rows, self._path.n_columns)

@@ -1,127 +1,24 @@
 """Sparse codes on a parallel-transported union of subspaces."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 
-from maniport._checks import check_choice, check_number, generator
-from maniport._chunks import map_threads, serial_blas, stack_chunks
+from maniport._checks import check_choice, generator
+from maniport._chunks import serial_blas
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainTransformer
 from maniport.adapt._domains import Domains
-from maniport.numerics.neighbors import nearest
-from maniport.numerics.pursuit import MOST_ATOMS
-from maniport.numerics.rows import reciprocal, squared_norms, unit_rows
-from maniport.numerics.subspaces import leading_subspace, principal_axes
-from maniport.numerics.transport import TransportPath, transport_path, union_mean
-
-#: With more classes than this, or with a typical class below this many rows, use clusters.
-_MOST_CLASSES = 50
-_FEWEST_ROWS = 3
-#: The low end of the paper's range: as accurate as the rest of it, and the fastest.
-_DIMENSION = 5
+from maniport.adapt._unions import (
+    nearest_groups,
+    path_to,
+    read_settings,
+    source_union,
+    target_subspaces,
+)
 
 
-@dataclass(frozen=True)
-class Union:
-    """The source's subspaces, (n_subspaces, n_features, d), and their Karcher mean."""
-
-    subspaces: Array
-    mean: Array
-    by_class: bool
-
-
-class PathSettings:
-    """The paper's settings, which the encoder and the classifier both take."""
-
-    n_components: int | None
-    n_nonzero: int | None
-    n_transported: int
-    n_closing: int
-    step_size: float
-    n_neighbors: int
-    n_subspaces: int | None
-    n_rounds: int
-
-    def _check_settings(self, domains: Domains) -> None:
-        check_number("n_components", self.n_components, 1, domains.n_features, also=(None,))
-        check_number("n_subspaces", self.n_subspaces, 1, len(domains.source_labels()), also=(None,))
-        check_number("n_nonzero", self.n_nonzero, 1, also=(None,))
-        check_number("n_transported", self.n_transported, 1, 1000)
-        check_number("n_closing", self.n_closing, 0, 100)
-        check_number("step_size", self.step_size, 0, 1, integer=False, above=True)
-        check_number("n_neighbors", self.n_neighbors, 1)
-        check_number("n_rounds", self.n_rounds, 1)
-
-    def _source_union(self, X: Matrix, y: Array, rng: np.random.Generator) -> tuple[Union, int]:
-        """A subspace for each class or cluster (section 4.1), and the sparsity that suits them."""
-        counts = np.bincount(y)
-        suited = 1 < len(counts) <= _MOST_CLASSES and np.median(counts) >= _FEWEST_ROWS
-        if by_class := bool(suited and self.n_subspaces is None):
-            groups = [np.flatnonzero(y == c) for c in range(len(counts))]
-        else:
-            wanted = min(len(counts) if len(counts) > 1 else 10, _MOST_CLASSES, len(y) // 10)
-            groups = _clusters(X, self.n_subspaces or max(wanted, 1), rng)
-        typical = int(np.median([len(group) for group in groups]))
-        d = self.n_components or max(1, min(_DIMENSION, typical, X.shape[1] // 2))
-        n_atoms = d * len(groups)
-        if n_atoms > MOST_ATOMS:
-            raise ValueError(
-                f"{len(groups)} subspaces of dimension {d} make {n_atoms} atoms, and the limit is "
-                f"{MOST_ATOMS}. Lower n_components or n_subspaces, or use AdaptiveClassifier."
-            )
-        check_number("n_nonzero", self.n_nonzero, 1, n_atoms, also=(None,))
-        subspaces = np.array(map_threads(lambda group: leading_subspace(X[group], d), groups))
-        n_nonzero = self.n_nonzero or min(2 * d, n_atoms)
-        return Union(subspaces, union_mean(subspaces), by_class), n_nonzero
-
-    def _path_to(
-        self, union: Union, moved: Array, X_target: Matrix, groups: Array
-    ) -> tuple[TransportPath, Array, Array]:
-        """The path to the subspaces of these groups of target rows, with both of its ends."""
-        d = moved.shape[-1]
-        targets = np.array(
-            [leading_subspace(X_target[g], d, S) for g, S in zip(groups, moved, strict=True)]
-        )
-        path, moved = transport_path(
-            union.subspaces,
-            targets,
-            union.mean,
-            union_mean(targets),
-            self.n_transported,
-            self.step_size,
-            self.n_closing,
-        )
-        return path, moved, targets
-
-
-def nearest_groups(X: Matrix, subspaces: Array, n_neighbors: int) -> Array:
-    """For each subspace, the row nearest to it and that row's neighbours (section 4.2).
-
-    Nearness is by angle. The paper's residual is the same on rows of equal length, but otherwise
-    picks the shortest row for every class.
-    """
-    atoms = np.hstack(list(subspaces))
-
-    def closeness(rows: slice) -> Array:
-        energy = ((X[rows] @ atoms) ** 2).reshape(-1, len(subspaces), subspaces.shape[-1])
-        return energy.sum(axis=2) * reciprocal(squared_norms(X[rows]))[:, None]
-
-    seeds = stack_chunks(closeness, X.shape[0], atoms.shape[1]).argmax(axis=0)
-    return nearest(X[seeds], X, n_neighbors)[1]
-
-
-def _clusters(X: Matrix, n_clusters: int, rng: np.random.Generator) -> list[Array]:
-    axes = principal_axes(X, 50, n_passes=2)[0]
-    directions = unit_rows(X @ axes).round(6) if axes.size else np.zeros((X.shape[0], 1))
-    n_clusters = min(n_clusters, len(np.unique(directions, axis=0)))
-    found = KMeans(n_clusters, random_state=rng.integers(2**31)).fit_predict(directions)
-    return [np.flatnonzero(found == cluster) for cluster in np.unique(found)]
-
-
-class ParallelTransportEncoder(PathSettings, DomainTransformer):
+class ParallelTransportEncoder(DomainTransformer):
     """Sparse codes on unions of subspaces that move from the source to the target.
 
     Sections 4 and 5 of Shrivastava, Shekhar and Patel (2014). Rows are used as they are given,
@@ -195,19 +92,18 @@ class ParallelTransportEncoder(PathSettings, DomainTransformer):
         self.random_state = random_state
 
     def _fit(self, domains: Domains) -> None:
-        self._check_settings(domains)
+        settings = read_settings(self, domains)
         check_choice("sparse_output", self.sparse_output, (True, False))
         X_target, rng = domains.target_rows(), generator(self.random_state)
         with serial_blas():
-            union, n_nonzero = self._source_union(
-                domains.source_rows(), domains.source_labels(), rng
-            )
+            union = source_union(domains.source_rows(), domains.source_labels(), settings, rng)
             moved = union.subspaces
             for _ in range(self.n_rounds):
                 groups = nearest_groups(X_target, moved, self.n_neighbors)
-                self._path, moved, targets = self._path_to(union, moved, X_target, groups)
+                targets = target_subspaces(X_target, groups, moved)
+                self._path, moved = path_to(targets, union, settings)
         self.source_subspaces_, self.target_subspaces_ = union.subspaces, targets
-        self.n_nonzero_ = n_nonzero
+        self.n_nonzero_ = union.n_nonzero
         self._n_features_out = self._path.n_columns
 
     @property

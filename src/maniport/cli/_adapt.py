@@ -127,11 +127,10 @@ def _make(method: str, seed: int) -> Any:
         return getattr(maniport, _CLASSIFIERS[method])(random_state=seed)
     from maniport.adapt._baseline import BaselineClassifier
 
-    return BaselineClassifier(
-        {
-            "gfk": maniport.GeodesicFlowKernel(),
-            "sgf": maniport.SampledGeodesicFlow(),
-            "ksvd": maniport.KSVD(random_state=seed),
-            "interpolation": maniport.DictionaryInterpolation(random_state=seed),
-        }[method]
-    )
+    transformers = {
+        "gfk": maniport.GeodesicFlowKernel(),
+        "sgf": maniport.SampledGeodesicFlow(),
+        "ksvd": maniport.KSVD(random_state=seed),
+        "interpolation": maniport.DictionaryInterpolation(random_state=seed),
+    }
+    return BaselineClassifier(transformers[method], seed)

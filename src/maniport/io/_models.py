@@ -21,8 +21,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import maniport
 from maniport.adapt._features import FeatureMap
+from maniport.adapt._kernel_ridge import KernelModel
 from maniport.adapt._scaling import Scaling
-from maniport.adapt._self_training import KernelModel
 from maniport.align._basis import RowMap
 from maniport.align._inputs import Layout
 from maniport.io._output import staged

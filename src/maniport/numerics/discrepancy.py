@@ -5,6 +5,11 @@ import numpy as np
 from maniport._types import Array
 
 
+def shares(labels: Array, n_classes: int) -> Array:
+    """The proportion of each class."""
+    return np.bincount(labels, minlength=n_classes) / len(labels)
+
+
 def class_weights(y: Array, proportions: Array) -> Array:
     """Weights, with sum 1, that give the rows these class proportions."""
     weights = (proportions[y] + 1e-9) / np.bincount(y)[y]

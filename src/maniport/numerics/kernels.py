@@ -1,5 +1,7 @@
 """Gaussian kernels, and the ridge regression that is built on them."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import cholesky, get_lapack_funcs
 from scipy.special import log_softmax
@@ -37,6 +39,15 @@ def whitener(gram: Array, ridge: float) -> Array:
     factor = cholesky(shifted.T, lower=False, overwrite_a=True, check_finite=False)
     (invert,) = get_lapack_funcs(("trtri",), (factor,))
     return invert(factor, lower=0, overwrite_c=1)[0]
+
+
+def leave_one_out(hat: Array) -> Callable[[Array, Array], Array]:
+    """What turns fitted and wanted values into each row's fit without its own.
+
+    ``hat @ hat.T`` is the ridge's hat matrix.
+    """
+    leverage = np.minimum(np.vecdot(hat, hat), 0.99)[:, None]
+    return lambda fitted, wanted: (fitted - leverage * wanted) / (1 - leverage)
 
 
 def fit_temperature(scores: Array, labels: Array) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances
 
-from maniport._arrays import beside, is_on_device, namespace, to_host
+from maniport._arrays import beside, is_on_device, to_host
 from maniport._types import Array, Matrix
 from maniport.numerics.kernels import squared_distances
 from maniport.numerics.moments import moments, tame_rows
@@ -17,11 +17,11 @@ from maniport.numerics.rows import (
     squared_norms,
     unit_rows,
 )
+from maniport.numerics.scaling import standardise
 
 #: These are Euclidean after a change of coordinates, so their distances are matrix products.
 _FAST = ("euclidean", "standardized", "cosine", "correlation")
 METRICS = ("auto", *_FAST, "manhattan", "jaccard", "braycurtis")
-_LARGEST = 1e15
 #: A column whose deviation is this many times the median one is taken to be in other units.
 _OTHER_UNITS = 50
 
@@ -75,12 +75,11 @@ class Space:
             return unit_rows(X)
         if self.metric not in _FAST:
             return X
+        if not sp.issparse(X):
+            return standardise(X, self.origin, self.gain)
         origin, gain = beside(X, self.origin), beside(X, self.gain)
-        if sp.issparse(X):
-            offsets = sp.csr_array(np.ones((X.shape[0], 1), X.dtype)) @ sp.csr_array(origin[None])
-            return sp.csr_array((X - offsets) @ sp.diags_array(gain))
-        with np.errstate(over="ignore"):
-            return namespace(X).clip((X - origin) * gain, -_LARGEST, _LARGEST)
+        offsets = sp.csr_array(np.ones((X.shape[0], 1), X.dtype)) @ sp.csr_array(origin[None])
+        return sp.csr_array((X - offsets) @ sp.diags_array(gain))
 
     def _from_coordinates(self, Z: Matrix) -> Array:
         if self.metric not in _FAST:
@@ -91,12 +90,10 @@ class Space:
         sparse = hasattr(Z, "toarray") or hasattr(self.points, "toarray")
         if is_on_device(Z) or (not sparse and Z.shape[0] > Z.shape[1]):
             return squared_distances(Z, beside(Z, dense(self.points)))
-        turned = isinstance(self.points, SparsePlusLowRank)
-        squares = (
-            dense(self.points @ Z.T).T
-            if turned and not isinstance(Z, SparsePlusLowRank)
-            else dense(Z @ self.points.T)
-        )
+        if isinstance(self.points, SparsePlusLowRank) and not isinstance(Z, SparsePlusLowRank):
+            squares = (self.points @ Z.T).T
+        else:
+            squares = dense(Z @ self.points.T)
         squares *= -2
         squares += squared_norms(Z)[:, None]
         squares += self.lengths

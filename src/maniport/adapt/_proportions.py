@@ -1,0 +1,70 @@
+"""Tell a change of the class proportions from a shift of the features."""
+
+import numpy as np
+from scipy.special import softmax
+
+from maniport._types import Array
+from maniport.adapt._trial import Trial
+from maniport.numerics.discrepancy import class_weights, mean_discrepancy, shares
+from maniport.numerics.kernels import fit_temperature
+from maniport.numerics.scaling import softening
+
+#: The gain in resemblance at which predicted proportions begin to count, and count in full.
+_EVIDENCE = (0.1, 0.28)
+
+
+def expected_proportions(trial: Trial, y: Array, prior: Array) -> tuple[Array, float]:
+    """Move from the source's class proportions to the predicted ones, as far as is credible.
+
+    A shift of the features can fake any class counts, so one of three witnesses must speak.
+    """
+    n_classes = len(prior)
+    predicted = shares(trial.target_scores.argmax(axis=1), n_classes)
+    weightings = [class_weights(y, proportions) for proportions in (prior, predicted)]
+    temperature = fit_temperature(trial.held_out, y)
+    error = 1 - float(softmax(trial.target_scores / temperature, axis=1).max(axis=1).mean())
+
+    # 1. The predicted proportions explain all the difference between the domains.
+    (before, _), (after, noise) = (mean_discrepancy(trial.kernel, w) for w in weightings)
+    explained = float(after <= min(3 * noise, 0.3 * before))
+    # 2. The counts changed by more than errors, or the shift that remains, could change them.
+    change = max(float(np.abs(predicted - prior).sum()) / 2, 1e-9)
+    remainder = mean_discrepancy(trial.products, weightings[1])[0]
+    remainder /= max(float(trial.products.diagonal()[: len(y)].mean()), 1e-9)
+    excessive = 1 - ((1.3 * error) ** 2 + (1.5 * remainder) ** 2) / change**2
+    # 3. They make the source's covariance more like the target's than errors alone would.
+    before, after = _resemblances(trial.products, weightings)
+    evidence = (after - before) / ((n_classes - 1) * (error + 0.03) ** 2)
+    moved = max(explained, excessive, float(np.interp(evidence, _EVIDENCE, (0, 1))))
+
+    # Errors blur the counts towards the prior, so the real change is larger than the one seen.
+    sharpening = 1 / max(1 - error * n_classes / (n_classes - 1), 0.5)
+    proportions = np.maximum(prior + moved * sharpening * (predicted - prior), 0)
+    return proportions / proportions.sum(), moved
+
+
+def _resemblances(products: Array, weightings: list[Array]) -> list[float]:
+    """The cosine between the covariances of the target and of each weighting of the source."""
+    n = len(weightings[0])
+    even = np.full(len(products) - n, 1 / (len(products) - n), np.float32)
+    source, target = slice(n), slice(n, None)
+
+    def softened(rows: slice, weights: Array) -> Array:
+        means = products[rows, rows] @ weights
+        squares = np.maximum(products.diagonal()[rows] - 2 * means + means @ weights, 0)
+        return weights * softening(squares) ** 2
+
+    def inner(rows: slice, u: Array, columns: slice, v: Array) -> float:
+        block = (products[rows, columns] - u @ products[rows, columns]).astype(np.float64)
+        block -= (block @ v)[:, None]
+        block *= block
+        if rows == columns:  # a row's product with itself is no evidence of shape
+            np.fill_diagonal(block, 0)
+        total = softened(rows, u) @ block @ softened(columns, v)
+        return float(total) / max(1 - (rows == columns) * float(u @ u), 1e-9)
+
+    own = inner(target, even, target, even)
+    return [
+        inner(source, w, target, even) / max(np.sqrt(own * inner(source, w, source, w)), 1e-12)
+        for w in weightings
+    ]

@@ -1,0 +1,60 @@
+"""Bring raw features to one scale, whatever their units and outliers."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from maniport._arrays import beside, namespace
+from maniport._types import Array, Matrix
+from maniport.numerics.rows import centre, reciprocal, scale_rows, squared_norms, unit_rows
+
+#: A feature's unit is its deviation times its kurtosis to half this power. At 0 a pixel that is
+#: seldom lit would shout; at 1 a rare, telling word would be lost.
+_SPIKINESS = 0.2
+#: Rows of standardised features are divided by ``sqrt(|z|^2 + this)``. Wide rows end near length
+#: 1, narrow ones keep their length's information, and no outlier goes far.
+_SOFTENING = 4.0
+#: Its square, summed over a row, still fits in float32.
+_LARGEST = 1e15
+
+
+def warped(X: Matrix, warp: str) -> Matrix:
+    """`X` itself ("none"), its signed square roots ("root"), or those at length 1 ("shares")."""
+    if warp == "none":
+        return X
+    values = X.data if sp.issparse(X) else X
+    xp = namespace(values)
+    roots = xp.copysign(xp.sqrt(xp.abs(values)), values)
+    rows = sp.csr_array((roots, X.indices, X.indptr), X.shape) if sp.issparse(X) else roots
+    return unit_rows(rows) if warp == "shares" else rows
+
+
+def standardise(X: Matrix, mean: Array, gain: Array) -> Matrix:
+    """``(x - mean) * gain``, kept small enough to square."""
+    with np.errstate(over="ignore"):
+        if sp.issparse(X):
+            values = np.clip(X.data * gain[X.indices], -_LARGEST, _LARGEST).astype(X.dtype)
+            scaled = sp.csr_array((values, X.indices, X.indptr), X.shape)
+            Z = centre(scaled, mean * gain)
+        else:
+            Z = X - beside(X, mean)
+            Z *= beside(X, gain)
+            Z = namespace(X).clip(Z, -_LARGEST, _LARGEST)
+    return Z
+
+
+def softening(squared_lengths: Array) -> Array:
+    """What standardised rows are multiplied by."""
+    return 1 / (squared_lengths + _SOFTENING) ** 0.5
+
+
+def softened(Z: Matrix) -> Matrix:
+    """Standardised rows, each made shorter than 1."""
+    return scale_rows(Z, softening(squared_norms(Z)))
+
+
+def feature_gains(*domain_moments: Array) -> Array:
+    """What each feature is multiplied by, so that the mean variance is 1 whatever the units."""
+    _, variance, fourth = np.mean(domain_moments, axis=0)
+    gain = np.sqrt(reciprocal(variance))
+    gain *= reciprocal(fourth * gain**2 * gain**2) ** (_SPIKINESS / 2)
+    return gain * np.sqrt(np.count_nonzero(gain) / max(variance @ gain**2, 1e-300))
