@@ -52,8 +52,8 @@ def exp_in_place(values: Any) -> Any:
 
 def map_blocks(function: Callable[[Any], Array], X: Any, example: Array) -> Any:
     """`function` of each block of a Dask array's rows, lazily. `example` is like its results."""
-    shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (X.chunks[0], example.shape[1:])}
-    return X.map_blocks(partial(_unless_empty, function, example[:0]), meta=example[:0], **shape)
+    empty, chunks = example[:0], (X.chunks[0], example.shape[1:])
+    return X.map_blocks(partial(_unless_empty, function, empty), meta=empty, chunks=chunks)
 
 
 def _unless_empty(function: Callable[[Any], Array], empty: Array, block: Any) -> Array:

@@ -26,9 +26,8 @@ def check_number(
     if isinstance(value, str | None) and value in also:
         return
     is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
-    if not (is_number and math.isfinite(value) and low <= value <= high) or (
-        above and value == low
-    ):
+    in_range = is_number and math.isfinite(value) and low <= value <= high
+    if not in_range or (above and value == low):
         kind = "an integer" if integer else "a number"
         span = f"above {low}" if above else f"of at least {low}"
         span += f" and at most {high}" if high < math.inf else ""
@@ -117,6 +116,19 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
         raise ValueError(
             f"{name} holds NaN or infinity at row {row}, column {label} (counting from 0). "
             "Fill it in or drop the row."
+        )
+    return rows
+
+
+def check_new_rows(
+    X: Any, names: list[str] | None, n_features: int, owner: str, *, anywhere: bool
+) -> Matrix:
+    """Rows with the features that `owner` was fitted on. With `anywhere`, they stay in place."""
+    rows = check_rows("X", match_columns("X", X, names), lazy=anywhere, device=anywhere)
+    if rows.shape[1] != n_features:
+        raise ValueError(
+            f"X has {rows.shape[1]} features, but {owner} is expecting {n_features} features as "
+            "input."
         )
     return rows
 

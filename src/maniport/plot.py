@@ -85,8 +85,7 @@ def matched_images(embeddings: Any, images: Sequence[Any], rows: Any = 10) -> Fi
         raise ValueError("images needs an image for every row of every data set.")
     if np.ndim(rows) == 0:
         check_number("rows", rows, 1)
-        order = np.argsort(sets[0][:, 0])
-        rows = order[np.linspace(0, len(order) - 1, rows).astype(int)]
+        rows = spread_rows(sets[0], rows)
     shown = [np.asarray(rows)] + [cdist(sets[0][rows], other).argmin(axis=1) for other in sets[1:]]
     strips = [np.asarray(own)[at] for own, at in zip(images, shown, strict=True)]
     return image_strips(dict(zip(names, strips, strict=True)))
@@ -107,6 +106,12 @@ def image_strips(strips: Mapping[Any, Any], *, title: str = "") -> Figure:
         ax.set(xticks=[], yticks=[], frame_on=False)
     figure.suptitle(title, parse_math=False)
     return figure
+
+
+def spread_rows(embedding: Array, n_rows: int) -> Array:
+    """Up to `n_rows` rows, from one end of the widest dimension to the other."""
+    order = np.argsort(embedding[:, 0])
+    return order[np.linspace(0, len(order) - 1, min(n_rows, len(order))).astype(int)]
 
 
 def _named(embeddings: Any) -> tuple[list[Any], list[Array]]:

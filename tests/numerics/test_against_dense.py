@@ -13,7 +13,7 @@ from scipy.stats import moment
 
 from maniport.numerics import ordinal, rows
 from maniport.numerics.discrepancy import mean_discrepancy
-from maniport.numerics.graphs import affinity_graph
+from maniport.numerics.graphs import affinity_graph, own_neighbors
 from maniport.numerics.kernels import gaussian, whitener
 from maniport.numerics.moments import moments, tame_rows
 from maniport.numerics.neighbors import nearest
@@ -78,7 +78,7 @@ def test_spaces_are_proportional_to_scipys_distances(metric, name, power, sparse
 
 def test_a_graph_in_pieces_is_joined(rng):
     X = rng.normal(size=(90, 2)) + 1000 * rng.integers(6, size=(90, 1))
-    graph = affinity_graph(lambda at: cdist(X[at], X, "sqeuclidean"), 90, 3)
+    graph = affinity_graph(own_neighbors(lambda at: cdist(X[at], X, "sqeuclidean"), 90, 3))
     assert connected_components(graph)[0] == 1
     assert (graph != graph.T).nnz == 0
 

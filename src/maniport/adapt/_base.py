@@ -16,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from maniport._arrays import is_lazy, namespace, to_host
-from maniport._checks import check_rows, match_columns
+from maniport._checks import check_new_rows
 from maniport._types import Array, Matrix
 from maniport.adapt import _domains
 from maniport.adapt._domains import Domains
@@ -91,15 +91,8 @@ class DomainEstimator(BaseEstimator):
     def _new_rows(self, X: Any) -> Matrix:
         check_is_fitted(self, "n_features_in_")
         names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        rows = check_rows(
-            "X", match_columns("X", X, names), lazy=self._portable, device=self._portable
-        )
-        if rows.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return rows
+        owner = type(self).__name__
+        return check_new_rows(X, names, self.n_features_in_, owner, anywhere=self._portable)
 
     def _by_domain(
         self, function: Callable[[Matrix, int], Matrix], X: Any, sample_domain: Any

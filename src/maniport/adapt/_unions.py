@@ -39,7 +39,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Union:
-    """The source's subspaces, (n_subspaces, n_features, d), with their Karcher mean and sparsity."""
+    """The source's subspaces, (n_subspaces, n_features, d), and their Karcher mean."""
 
     subspaces: Array
     mean: Array

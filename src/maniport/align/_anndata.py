@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from maniport.align._base import Aligner
-from maniport.align._inputs import Layout, read_pairs
+from maniport.align._layout import Layout
 from maniport.align._manifold import ManifoldAligner
+from maniport.align._supervision import read_pairs
 
 
 def align_anndata(
@@ -57,10 +58,8 @@ def align_anndata(
             )
         datasets[name] = adata.X if key == "X" else adata.obsm[key]
 
-    layout = Layout(list(named), np.cumsum([0] + [adata.n_obs for adata in named.values()]))
-    all_pairs = np.concatenate(
-        [read_pairs(layout, pairs), read_pairs(layout, _namesakes(named) if pair_by_name else None)]
-    )
+    layout, namesakes = Layout.of(datasets), _namesakes(named) if pair_by_name else None
+    all_pairs = np.concatenate([read_pairs(layout, pairs), read_pairs(layout, namesakes)])
     labels = {name: a.obs[label_key] for name, a in named.items() if label_key in a.obs}
     if label_key is not None and not labels:
         raise ValueError(f"No object has the column .obs[{label_key!r}].")

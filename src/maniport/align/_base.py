@@ -4,18 +4,17 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from maniport._arrays import to_host
-from maniport._checks import check_number, is_missing
+from maniport._checks import check_number
 from maniport._types import Array, Matrix
-from maniport.align._inputs import Layout, read_triplets
+from maniport.align._layout import Layout
+from maniport.align._supervision import read_triplets
+from maniport.align._transfer import carry
 from maniport.metrics import triplet_accuracy
-from maniport.numerics.graphs import neighbor_matrix
 from maniport.numerics.neighbors import nearest
-from maniport.numerics.spaces import METRICS
 
 
 class Matches(NamedTuple):
@@ -38,26 +37,11 @@ class Aligner(BaseEstimator):
     """Subclasses implement `fit`, and end it with `_keep`."""
 
     embeddings_: list[Array]
-    metric: Any
 
     def _keep(self, layout: Layout, embeddings: list[Array]) -> None:
         self._layout = layout
         self.embeddings_ = embeddings
         self.dataset_names_ = list(layout.names)
-
-    def _metrics(self, layout: Layout) -> list[str]:
-        """One metric for each data set."""
-        given = self.metric
-        if isinstance(given, dict):
-            by_index = {layout.index(name): metric for name, metric in given.items()}
-            given = [by_index.get(s, "auto") for s in range(len(layout.names))]
-        metrics = list(given) if isinstance(given, list | tuple) else [given] * len(layout.names)
-        if len(metrics) != len(layout.names) or any(metric not in METRICS for metric in metrics):
-            raise ValueError(
-                f"metric must be one of {METRICS}, or a list or dict with one for each data set; "
-                f"got {self.metric!r}."
-            )
-        return metrics
 
     def fit_transform(self, datasets: Any, **supervision: Any) -> list[Array]:
         """Fit, and return ``embeddings_``."""
@@ -103,16 +87,7 @@ class Aligner(BaseEstimator):
         """
         givers, takers = self._embedding(source), self._embedding(target)
         check_number("n_neighbors", n_neighbors, 1)
-        known, values, are_labels = _read_values(values, len(givers))
-        squares, indices = nearest(takers, givers[known], n_neighbors)
-        weights = np.exp(-squares / (squares.mean(axis=1, keepdims=True) + 1e-30))
-        weights /= weights.sum(axis=1, keepdims=True)
-        if not are_labels:
-            return neighbor_matrix(indices, weights, len(known)) @ values
-        numbers: dict[Hashable, int] = {}
-        codes = np.array([numbers.setdefault(label, len(numbers)) for label in values])[indices]
-        support = [(weights * (codes == column[:, None])).sum(axis=1) for column in codes.T]
-        return values[indices[np.arange(len(indices)), np.argmax(support, axis=0)]]
+        return carry(values, givers, takers, n_neighbors)
 
     def score(self, triplets: Any) -> float:
         """The share of `triplets`, in any form that `fit` takes, that the embedding satisfies."""
@@ -122,33 +97,3 @@ class Aligner(BaseEstimator):
     def _embedding(self, dataset: Hashable) -> Array:
         check_is_fitted(self, "embeddings_")
         return to_host(self.embeddings_[self._layout.index(dataset)])
-
-
-def _read_values(given: Any, n_rows: int) -> tuple[Array, Matrix, bool]:
-    """The rows whose values are known, those values, and whether they are labels."""
-    as_objects = isinstance(given, list | tuple) or _has_label_dtype(given)
-    values = (
-        sp.csr_array(given)
-        if sp.issparse(given)
-        else np.asarray(given, object if as_objects else None)
-    )
-    if values.ndim not in (1, 2) or values.shape[0] != n_rows:
-        raise ValueError(f"values must have {n_rows} rows, as the source has, not {values.shape}.")
-    if values.ndim == 2:
-        values = values if values.dtype.kind == "f" else values.astype(np.float64)
-        known = np.flatnonzero(~np.isnan(values.sum(axis=1)))
-    else:
-        known = np.flatnonzero(~is_missing(values))
-    if not len(known):
-        raise ValueError("values holds nothing but None or NaN.")
-    values = values if len(known) == n_rows else values[known]
-    if values.dtype == object and len(set(map(type, values))) == 1:
-        values = np.array(values.tolist())
-    elif values.dtype == object and not any(isinstance(value, str) for value in values):
-        values = values.astype(np.float64)
-    return known, values, values.dtype.kind != "f" or _has_label_dtype(given)
-
-
-def _has_label_dtype(column: Any) -> bool:
-    """Whether a data frame's column is categorical, or of integers that may be missing."""
-    return str(getattr(column, "dtype", "")).startswith(("category", "Categorical", "Int", "UInt"))

@@ -4,85 +4,38 @@ No one notion of smoothness suits all data, so there are several families, and t
 decides how much each counts. All are computed from a row's distances to some landmarks.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from maniport._arrays import beside, exp_in_place, namespace
 from maniport._chunks import stack_chunks
 from maniport._types import Array, Matrix
-from maniport.align._regularizer import refuse_one_point
-from maniport.numerics.graphs import affinity_graph, geodesic_distances, laplacian, smoothest
-from maniport.numerics.neighbors import smallest
-from maniport.numerics.rows import fetch, map_rows
+from maniport.align._inputs import space_of
+from maniport.align._row_map import RowMap, kernel_exponents
+from maniport.numerics.graphs import (
+    Neighbors,
+    affinity_graph,
+    geodesic_distances,
+    laplacian,
+    own_neighbors,
+    smoothest,
+)
+from maniport.numerics.rows import fetch
 from maniport.numerics.spaces import Space
 from maniport.numerics.subspaces import fix_signs
 
+#: Every row is compared with every landmark, so this sets the cost of placing rows.
 _N_LANDMARKS = 1500
 #: The first landmarks also centre the kernels, and fewer still are the sources of geodesics.
 _N_PIVOTS, _N_SOURCES = 200, 72
+#: In each family but the geodesic ones. The prior switches off those that are not needed.
 _N_FUNCTIONS = 30
-#: Graph functions reach a new row from this many landmarks.
-_N_INTERPOLATED = 6
 #: The first variance of a data set's offset. Each other family starts with a total of 0.2.
 _OFFSET_VARIANCE = 0.02
 #: The prior variance of a graph eigenvector falls with this power of its eigenvalue.
 _SMOOTHNESS = 1.8
-
-
-@dataclass(frozen=True)
-class RowMap:
-    """A map from raw rows to some columns, in three parts that are added up.
-
-    Attributes
-    ----------
-    space : Space
-        Holds the landmarks.
-    at_landmarks : ndarray of shape (n_landmarks, n_columns)
-        Interpolated between the nearest landmarks.
-    of_pivots : ndarray of shape (2 n_pivots, n_columns)
-        Multiplies the squared distances to the first landmarks, and their Gaussian kernel.
-    width : float
-        Of that kernel: a typical squared distance.
-    """
-
-    space: Space
-    at_landmarks: Array
-    of_pivots: Array
-    width: float
-
-    def __call__(self, X: Matrix) -> Array:
-        return map_rows(self._place, X, len(self.space))
-
-    def _place(self, X: Matrix) -> Array:
-        squares = self.space.distances(X)
-        xp = namespace(squares)
-        near, indices = smallest(squares, _N_INTERPOLATED + 1)
-        # Shepard's weights, fading to 0 at the next landmark: continuous, and exact on landmarks.
-        inverse = 1 / xp.clip(near, min=1e-6 * self.width)
-        weights = inverse[:, :-1] - 0.999 * inverse[:, -1:]
-        weights = weights / xp.sum(weights, axis=1, keepdims=True)
-        values = xp.take(
-            beside(squares, self.at_landmarks), xp.reshape(indices[:, :-1], (-1,)), axis=0
-        )
-        local = (weights[:, None, :] @ xp.reshape(values, (*weights.shape, values.shape[1])))[
-            :, 0, :
-        ]
-        n_pivots = len(self.of_pivots) // 2
-        scaled, of_pivots = (
-            _scaled(squares[:, :n_pivots], self.width),
-            beside(squares, self.of_pivots),
-        )
-        return (
-            local
-            + scaled @ of_pivots[:n_pivots, :]
-            + exp_in_place(scaled) @ of_pivots[n_pivots:, :]
-        )
-
-    def mixed(self, weights: Array, shift: Array) -> "RowMap":
-        """The map to ``columns @ weights + shift``."""
-        local = self.at_landmarks @ weights + shift
-        return replace(self, at_landmarks=local, of_pivots=self.of_pivots @ weights)
 
 
 @dataclass(frozen=True)
@@ -117,69 +70,72 @@ class Basis:
         )
 
 
-def fit_basis(name: object, X: Matrix, metric: str, rng: np.random.Generator) -> Basis:
+def fit_basis(name: Hashable, X: Matrix, metric: str, rng: np.random.Generator) -> Basis:
     """Graph eigenvectors, two geodesic families, and linear and kernel principal components."""
-    rows, space, squares = _landmarks(name, X, metric, rng)
+    rows, space = _landmarks(name, X, metric, rng)
     n = len(space)
-
-    def distances(at: slice) -> Array:
-        return squares[at].copy()
-
-    graph = affinity_graph(distances, n, max(4, round(n**0.5 / 2)))
-    values, functions = smoothest(laplacian(graph), graph.sum(axis=1), _N_FUNCTIONS)
-    local = [
-        (functions - functions.mean(axis=0), (values + values[:3].max() + 1e-12) ** -_SMOOTHNESS)
-    ]
-    sources = np.arange(min(n, _N_SOURCES))
+    squares = stack_chunks(space.own_distances, n, n)
+    n_neighbors = max(4, round(n**0.5 / 2))
+    near = own_neighbors(lambda at: squares[at].copy(), n, max(n_neighbors, 7))
     # Three neighbours follow a curve without shortcuts; seven unroll a surface, as Isomap does.
-    thin, broad = (geodesic_distances(distances, n, k, sources) ** 2 for k in (3, 7))
-    for similarities, count in (np.exp(-thin / _typical(thin)), 20), (-broad, 6):
-        mixing, energies = _components(similarities, count)
-        local.append(((similarities - similarities.mean(axis=0)) @ mixing, energies))
+    thin, broad = (geodesic_distances(near.first(k), np.arange(n)[:_N_SOURCES]) for k in (3, 7))
+    on_graph = [
+        _eigenvectors(near.first(n_neighbors)),
+        _coordinates(np.exp(-(thin**2) / _typical(thin**2)), 20),
+        _coordinates(-(broad**2), 6),
+    ]
 
     width = _typical(squares[:, :_N_PIVOTS]) / 2
-    scaled = _scaled(squares[:, :_N_PIVOTS].astype(np.float64), width)
-    pivots = np.hstack([scaled, np.exp(scaled)])
-    (linear, spectrum), (curved, energies) = (
-        _components(p, _N_FUNCTIONS) for p in np.hsplit(pivots, 2)
-    )
-    n_local = sum(len(variances) for _, variances in local)
-    of_pivots = np.zeros((pivots.shape[1], n_local + len(spectrum) + len(energies) + 1))
-    of_pivots[: len(linear), n_local : n_local + len(spectrum)] = linear
-    of_pivots[len(linear) :, n_local + len(spectrum) : -1] = curved
-    at_landmarks = np.tile(-pivots.mean(axis=0) @ of_pivots, (n, 1))
-    at_landmarks[:, :n_local] = np.hstack([functions for functions, _ in local])
-    at_landmarks[:, -1] = 1
-    families = [variances for _, variances in local] + [spectrum, energies]
+    exponents = kernel_exponents(squares[:, :_N_PIVOTS].astype(np.float64), width)
+    kernels = [exponents, np.exp(exponents)]
+    principal = [_components(kernel, _N_FUNCTIONS) for kernel in kernels]
+
+    local, pivots = np.hstack([values for values, _ in on_graph]), np.hstack(kernels)
+    mixing = block_diag(*(own for own, _ in principal))
+    at_landmarks = np.c_[local, np.tile(-pivots.mean(axis=0) @ mixing, (n, 1)), np.ones(n)]
+    of_pivots = np.pad(mixing, ((0, 0), (local.shape[1], 1)))
+    values = at_landmarks + pivots @ of_pivots
+    families = [variances for _, variances in on_graph + principal]
     variances = [family / family.sum() / len(families) for family in families if len(family)]
-    everything = at_landmarks + pivots @ of_pivots
-    moments = (everything.T @ everything / n).astype(np.float32)
-    row_map = RowMap(space, at_landmarks, of_pivots, width)
-    variances.append(np.array([_OFFSET_VARIANCE]))
-    return Basis(row_map, variances, moments, rows, everything.astype(np.float32), X.shape)
+    return Basis(
+        RowMap(space, at_landmarks, of_pivots, width),
+        [*variances, np.array([_OFFSET_VARIANCE])],
+        (values.T @ values / n).astype(np.float32),
+        rows,
+        values.astype(np.float32),
+        X.shape,
+    )
 
 
 def _landmarks(
-    name: object, X: Matrix, metric: str, rng: np.random.Generator
-) -> tuple[Array, Space, Array]:
-    """Distinct rows in random order, their space, and their squared distances."""
+    name: Hashable, X: Matrix, metric: str, rng: np.random.Generator
+) -> tuple[Array, Space]:
+    """Distinct rows in random order, and their space."""
     rows = rng.choice(X.shape[0], min(X.shape[0], 4 * _N_LANDMARKS), replace=False)
     # Equal rows have equal products with one generic vector.
     sample = fetch(f"datasets[{name!r}]", X, rows).astype(np.float64)
     fingerprints = (sample * rng.random(X.shape[1])).sum(axis=1)
     firsts = np.sort(np.unique(fingerprints, return_index=True)[1])[:_N_LANDMARKS]
-    space = Space.around(sample[firsts].astype(X.dtype), metric)
-    refuse_one_point(name, space)
-    return rows[firsts], space, stack_chunks(space.own_distances, len(space), len(space))
+    return rows[firsts], space_of(name, sample[firsts].astype(X.dtype), metric)
+
+
+def _eigenvectors(near: Neighbors) -> tuple[Array, Array]:
+    """The smoothest functions on the neighbour graph, and their prior variances."""
+    graph = affinity_graph(near)
+    values, functions = smoothest(laplacian(graph), graph.sum(axis=1), _N_FUNCTIONS)
+    return functions - functions.mean(axis=0), (values + values[:3].max() + 1e-12) ** -_SMOOTHNESS
+
+
+def _coordinates(similarities: Array, n_components: int) -> tuple[Array, Array]:
+    """The rows' kernel principal components, and the variance that each had."""
+    mixing, energies = _components(similarities, n_components)
+    return (similarities - similarities.mean(axis=0)) @ mixing, energies
 
 
 def _typical(squares: Array) -> float:
-    return float(np.median(squares[:200][squares[:200] > 1e-9 * np.median(squares[:200])]))
-
-
-def _scaled(squares: Array, width: float) -> Array:
-    # Beyond a few widths a row is an outlier, and must not be thrown out of the embedding.
-    return namespace(squares).clip(squares * (-1 / width), min=-30.0)
+    """The median of those that are not 0."""
+    some = squares[:200]
+    return float(np.median(some[some > 1e-9 * np.median(some)]))
 
 
 def _components(similarities: Array, n_components: int) -> tuple[Array, Array]:
@@ -194,7 +150,6 @@ def _components(similarities: Array, n_components: int) -> tuple[Array, Array]:
     kept = np.flatnonzero(values > max(1e-4 * values[-1], 1e-12))[-3 * n_components :]
     whitening = vectors[:, kept] / np.sqrt(values[kept])
     scores = (similarities - similarities.mean(axis=0)) @ whitening
-    energies, axes = (
-        a[..., ::-1][..., :n_components] for a in np.linalg.eigh(scores.T @ scores / len(scores))
-    )
+    energies, axes = np.linalg.eigh(scores.T @ scores / len(scores))
+    energies, axes = energies[::-1][:n_components], axes[:, ::-1][:, :n_components]
     return fix_signs(whitening @ axes) / np.sqrt(energies), energies

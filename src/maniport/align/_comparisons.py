@@ -6,7 +6,7 @@ import numpy as np
 
 from maniport._types import Array
 from maniport.align._implied import triplets_from_labels, triplets_from_pairs
-from maniport.align._inputs import Supervision
+from maniport.align._supervision import Supervision
 from maniport.numerics.rows import sample_indices
 
 N_FOLDS = 5
@@ -14,7 +14,8 @@ N_FOLDS = 5
 _PAIR_WORTH, _LABEL_WORTH = 10.0, 3.0
 #: About how many comparisons stand for all pairs, and for all labels.
 _N_IMPLIED = 6000
-_MOST_PAIRS = 10_000
+#: Beyond these, more add time and no accuracy.
+_MOST_PAIRS, _MOST_FROM_LABELS = 10_000, 40_000
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,8 @@ def gather(known: Supervision, rng: np.random.Generator) -> Comparisons:
         parts.append((triplets, _worth(len(triplets), _PAIR_WORTH * len(pairs)), folds))
 
     if n_labelled := known.n_labelled:
-        triplets = triplets_from_labels(
-            known, int(np.clip(4 * n_labelled, _N_IMPLIED, 40_000)), rng
-        )
+        n_drawn = int(np.clip(4 * n_labelled, _N_IMPLIED, _MOST_FROM_LABELS))
+        triplets = triplets_from_labels(known, n_drawn, rng)
         folds = _folds(len(known.labels), rng)[triplets]
         parts.append((triplets, _worth(len(triplets), _LABEL_WORTH * n_labelled), folds))
 

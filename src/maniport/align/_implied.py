@@ -3,7 +3,8 @@
 import numpy as np
 
 from maniport._types import Array
-from maniport.align._inputs import Layout, Supervision
+from maniport.align._layout import Layout
+from maniport.align._supervision import Supervision
 
 
 def triplets_from_pairs(
@@ -14,9 +15,8 @@ def triplets_from_pairs(
     Also returns the pair behind each triplet.
     """
     origins = np.repeat(np.arange(len(pairs)), 2 * n_each)
-    anchor, partner = (
-        np.repeat(np.stack([pairs, pairs[:, ::-1]], axis=1), n_each, 1).reshape(-1, 2).T
-    )
+    both_ways = np.stack([pairs, pairs[:, ::-1]], axis=1)
+    anchor, partner = np.repeat(both_ways, n_each, axis=1).reshape(-1, 2).T
     owners = layout.owners(partner)
     other = layout.bounds[owners] + rng.integers(np.array(layout.sizes)[owners])
     valid = (other != partner) & (other != anchor)
@@ -35,9 +35,8 @@ def triplets_from_labels(known: Supervision, n_triplets: int, rng: np.random.Gen
     for anchors in members:
         for pool in members:
             anchor = rng.choice(anchors, -(-n_triplets // len(members) ** 2))
-            low, high = (
-                np.searchsorted(labels[pool], labels[anchor], s) for s in ("left", "right")
-            )
+            low = np.searchsorted(labels[pool], labels[anchor], "left")
+            high = np.searchsorted(labels[pool], labels[anchor], "right")
             usable = (high > low) & (high - low < len(pool))
             anchor, low, high = anchor[usable], low[usable], high[usable]
             closer = pool[rng.integers(low, high)]

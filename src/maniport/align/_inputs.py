@@ -1,68 +1,12 @@
-"""Data sets and supervision, validated and brought to one form over the stacked rows."""
+"""Data sets and their metrics, validated."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
-
-from maniport._checks import check_indices, check_rows, check_triplets, column_names, is_missing
-from maniport._types import Array, Matrix
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The data sets' names, and where each starts among the stacked rows; `bounds` ends with n."""
-
-    names: list[Hashable]
-    bounds: Array
-
-    @property
-    def sizes(self) -> list[int]:
-        return np.diff(self.bounds).tolist()
-
-    def index(self, dataset: Any) -> int:
-        """The position of a data set, given by name or by position."""
-        if isinstance(dataset, Hashable) and dataset in self.names:
-            return self.names.index(dataset)
-        if isinstance(dataset, Integral) and 0 <= int(dataset) < len(self.names):
-            return int(dataset)
-        raise ValueError(f"There is no data set {dataset!r}; they are {self.names}.")
-
-    def owners(self, rows: Array) -> Array:
-        """The data set of each stacked row."""
-        return np.searchsorted(self.bounds, rows, side="right") - 1
-
-    def split(self, stacked: Array) -> list[Array]:
-        return np.split(stacked, self.bounds[1:-1])
-
-
-@dataclass(frozen=True)
-class Supervision:
-    """What is known, as indices into the stacked rows.
-
-    Attributes
-    ----------
-    triplets : ndarray of shape (n_triplets, 3)
-    votes : ndarray of shape (n_triplets, 2)
-        The weight for and against each triplet.
-    pairs : ndarray of shape (n_pairs, 2)
-    labels : ndarray of shape (n_rows,)
-        Class numbers that the data sets share, and -1 for unknown.
-    """
-
-    layout: Layout
-    triplets: Array
-    votes: Array
-    pairs: Array
-    labels: Array
-
-    @property
-    def n_labelled(self) -> int:
-        return int(np.count_nonzero(self.labels >= 0))
+from maniport._checks import check_rows, column_names
+from maniport._types import Matrix
+from maniport.align._layout import Layout
+from maniport.numerics.spaces import METRICS, Space
 
 
 def read_datasets(
@@ -77,124 +21,31 @@ def read_datasets(
     for name, X in zip(datasets, sets, strict=True):
         if X.shape[0] < 2:
             raise ValueError(f"datasets[{name!r}] has one row; a data set needs at least 2.")
-    layout = Layout(list(datasets), np.cumsum([0] + [X.shape[0] for X in sets]))
+    layout = Layout.of(dict(zip(datasets, sets, strict=True)))
     return sets, layout, [column_names(X) for X in datasets.values()]
 
 
-def read_supervision(
-    layout: Layout, triplets: Any, pairs: Any, labels: Any, weights: Any = None
-) -> Supervision:
-    """Validate all supervision, and check that it ties every data set to the others."""
-    stacked = read_triplets(layout, triplets)
-    if isinstance(weights, Mapping):
-        if not isinstance(triplets, Mapping) or set(weights) != set(triplets):
-            raise ValueError("weights is a dict, so it needs the same keys as triplets.")
-        weights = np.concatenate([weights[key] for key in triplets])
-    votes = read_votes(weights, len(stacked))
-    known = Supervision(layout, stacked, votes, read_pairs(layout, pairs), _labels(layout, labels))
-    _check_tied(known)
-    return known
-
-
-def read_triplets(layout: Layout, triplets: Any) -> Array:
-    """Stacked triplets, from stacked ones or from a dict of rows local to each data set."""
-    parts = [check_triplets(*group) for group in _groups(layout, "triplets", triplets, 3)]
-    return np.concatenate([np.empty((0, 3), np.intp), *parts])
-
-
-def read_votes(weights: Any, n_triplets: int) -> Array:
-    """Weights for and against, from one weight or two vote counts for each triplet.
-
-    Weights that are all small, such as shares of 1, are scaled up: the largest is one answer.
-    """
-    votes = np.ones(n_triplets) if weights is None else np.asarray(weights, dtype=np.float64)
-    if votes.shape not in ((n_triplets,), (n_triplets, 2)):
+def read_metrics(layout: Layout, metric: Any) -> list[str]:
+    """One metric for each data set."""
+    if isinstance(metric, dict):
+        by_index = {layout.index(name): own for name, own in metric.items()}
+        metrics = [by_index.get(s, "auto") for s in range(len(layout.names))]
+    else:
+        metrics = list(metric) if isinstance(metric, list | tuple) else [metric] * len(layout.names)
+    if len(metrics) != len(layout.names) or any(own not in METRICS for own in metrics):
         raise ValueError(
-            f"weights needs one weight, or votes for and against, for each of {n_triplets} "
-            f"triplets; it has shape {votes.shape}."
+            f"metric must be one of {METRICS}, or a list or dict with one for each data set; "
+            f"got {metric!r}."
         )
-    if len(bad := np.argwhere(~np.isfinite(votes) | (votes < 0))):
-        raise ValueError(f"weights, row {bad[0, 0]}: a weight must be finite and at least 0.")
-    votes = votes if votes.ndim == 2 else np.column_stack([votes, np.zeros(n_triplets)])
-    return votes / min(1, votes.sum(axis=1).max()) if votes.any() else votes
+    return metrics
 
 
-def _groups(
-    layout: Layout, name: str, value: Any, width: int
-) -> list[tuple[str, Any, list[int], Any]]:
-    """For each group of indices: its name, the indices, and each column's limit and offset."""
-    if not isinstance(value, Mapping):
-        return [] if value is None else [(name, value, [int(layout.bounds[-1])] * width, 0)]
-    groups = []
-    for key, indices in value.items():
-        if not isinstance(key, tuple) or len(key) != width:
-            raise ValueError(f"Each key of {name} must name {width} data sets, unlike {key!r}.")
-        sets = [layout.index(dataset) for dataset in key]
-        groups.append(
-            (f"{name}[{key!r}]", indices, [layout.sizes[s] for s in sets], layout.bounds[sets])
-        )
-    return groups
-
-
-def read_pairs(layout: Layout, pairs: Any) -> Array:
-    """Stacked pairs, from either form."""
-    parts = [np.empty((0, 2), np.intp)]
-    for name, indices, sizes, starts in _groups(layout, "pairs", pairs, 2):
-        parts.append(check_indices(name, indices, sizes) + starts)
-        if (same := parts[-1][:, 0] == parts[-1][:, 1]).any():
-            raise ValueError(f"{name}, row {same.argmax()}: it pairs a row with itself. {_LOCAL}")
-    return np.concatenate(parts)
-
-
-_LOCAL = (
-    "A plain array indexes the stacked rows; for rows local to each data set, give a dict such "
-    "as pairs={(0, 1): [[3, 17]]}."
-)
-
-
-def _labels(layout: Layout, labels: Any) -> Array:
-    codes = np.full(layout.bounds[-1], -1)
-    if labels is None:
-        return codes
-    if not isinstance(labels, Mapping):
-        if len(layout.names) == 1 and len(labels) > 1:
-            labels = [labels]
-        if len(labels) != len(layout.names):
-            raise ValueError(f"labels needs a sequence, or None, for each of {layout.names}.")
-        labels = dict(zip(layout.names, labels, strict=True))
-    numbers: dict[Hashable, int] = {}
-    for dataset in sorted(labels, key=layout.index):
-        if labels[dataset] is None:
-            continue
-        column, own = (
-            np.asarray(labels[dataset], object),
-            layout.split(codes)[layout.index(dataset)],
-        )
-        if column.shape != own.shape:
-            raise ValueError(
-                f"labels[{dataset!r}] has shape {column.shape}, but the data set has {len(own)} "
-                "rows. Use None or NaN for a row whose label is unknown."
-            )
-        known = ~is_missing(column)
-        own[known] = [numbers.setdefault(label, len(numbers)) for label in column[known]]
-    return codes
-
-
-def _check_tied(known: Supervision) -> None:
-    """Refuse data sets that no chain of supervision joins."""
-    layout, n_sets = known.layout, len(known.layout.names)
-    triplets = known.triplets[known.votes.any(axis=1)]
-    links = layout.owners(np.concatenate([known.pairs, triplets[:, :2], triplets[:, ::2]]))
-    labelled = np.flatnonzero(known.labels >= 0)
-    # Each class is a node too, after the data sets.
-    by_class = np.column_stack([layout.owners(labelled), n_sets + known.labels[labelled]])
-    edges = np.concatenate([links, by_class])
-    size = n_sets + known.labels.max() + 1
-    graph = sp.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(size, size))
-    pieces = connected_components(graph, directed=False)[1][:n_sets]
-    if (loose := pieces != np.bincount(pieces).argmax()).any():
-        names = [layout.names[s] for s in np.flatnonzero(loose)]
+def space_of(name: Hashable, X: Matrix, metric: str) -> Space:
+    """The space around a data set's rows, which the metric must be able to tell apart."""
+    space = Space.around(X, metric)
+    if space.own_distances(slice(1)).max() <= 1e-12:
         raise ValueError(
-            f"No triplet, pair or shared label ties the data set {', '.join(map(repr, names))} to "
-            "the others, so it cannot be aligned." + (f" {_LOCAL}" if len(links) else "")
+            f"All rows of datasets[{name!r}] are the same under the {space.metric} metric, so "
+            "there is nothing to align."
         )
+    return space

@@ -9,8 +9,9 @@ from maniport._chunks import serial_blas
 from maniport._types import Seed
 from maniport.align._base import Aligner
 from maniport.align._implied import triplets_from_labels
-from maniport.align._inputs import read_datasets, read_supervision
+from maniport.align._inputs import read_datasets, read_metrics
 from maniport.align._regularizer import check_graph_size, pair_penalty, roughness
+from maniport.align._supervision import read_supervision
 from maniport.numerics.graphs import smoothest
 
 
@@ -58,18 +59,19 @@ class LaplacianAligner(Aligner):
     ) -> Self:
         """Align by `pairs`, and by pairs drawn from `labels`; see `ManifoldAligner.fit`."""
         sets, layout, _ = read_datasets(datasets)
-        n_rows = int(layout.bounds[-1])
+        n_rows = layout.n_rows
         check_graph_size("LaplacianAligner", n_rows)
         check_number("n_components", self.n_components, 1, min(n_rows - 1, 100))
         check_number("mu", self.mu, 0, integer=False, above=True)
         check_number("n_neighbors", self.n_neighbors, 1)
+        metrics = read_metrics(layout, self.metric)
         if triplets is not None:
             raise ValueError("LaplacianAligner cannot use triplets; ManifoldAligner and SDMA can.")
         known = read_supervision(layout, None, pairs, labels)
         n_drawn = 2 * known.n_labelled
         drawn = triplets_from_labels(known, n_drawn, generator(self.random_state))[:, :2]
         with serial_blas():
-            M = roughness(sets, self._metrics(layout), layout, "laplacian", self.n_neighbors)
+            M = roughness(sets, metrics, layout, "laplacian", self.n_neighbors)
             joined = M + self.mu * pair_penalty(np.concatenate([known.pairs, drawn]), n_rows)
             self.eigenvalues_, embedding = smoothest(joined, M.diagonal(), self.n_components)
         self._keep(layout, layout.split(embedding))

@@ -9,31 +9,25 @@ from sklearn.utils.validation import check_is_fitted
 
 from maniport._checks import (
     check_choice,
+    check_new_rows,
     check_number,
-    check_rows,
     fresh_generator,
     generator,
-    match_columns,
 )
 from maniport._chunks import map_threads, serial_blas
 from maniport._progress import announce
 from maniport._types import Array, Matrix, Seed
 from maniport.align._base import Aligner
 from maniport.align._basis import Basis, fit_basis
-from maniport.align._comparisons import Comparisons, gather
-from maniport.align._inputs import Layout, read_datasets, read_supervision, read_triplets
+from maniport.align._comparisons import gather
+from maniport.align._inputs import read_datasets, read_metrics
 from maniport.align._questions import MOST_QUESTIONS, informative_questions, question_keys
-from maniport.align._validation import HeldOut, chance_wrong, cross_validate
+from maniport.align._solve import pose, row_maps, solve
+from maniport.align._supervision import read_supervision, read_triplets
+from maniport.align._validation import doubts
 from maniport.numerics import ordinal
-from maniport.numerics.rows import fetch
 
-_ROUNDS = 6
-#: The most dimensions that "auto" considers; many classes raise that, up to the second number.
-_AUTO_RANK = (10, 32)
 _MOST_COMPONENTS = 100
-#: The prior's inertia under answers alone, and under pairs or labels alone. What those imply is
-#: far from independent, and would make single functions look better founded than they are.
-_INERTIA = (2.0, 150.0)
 
 
 @dataclass(frozen=True)
@@ -136,7 +130,7 @@ class ManifoldAligner(Aligner):
         sets, layout, column_names = read_datasets(datasets, lazy=True)
         check_number("n_components", self.n_components, 1, _MOST_COMPONENTS, also=("auto",))
         check_choice("warm_start", self.warm_start, (True, False))
-        metrics = self._metrics(layout)
+        metrics = read_metrics(layout, self.metric)
         known = read_supervision(layout, triplets, pairs, labels, weights)
         rng = generator(self.random_state)
         basis_rngs, comparisons = rng.spawn(len(sets)), gather(known, rng)
@@ -151,21 +145,18 @@ class ManifoldAligner(Aligner):
             jobs = list(zip(layout.names, sets, metrics, basis_rngs, strict=True))
             bases = earlier.bases if earlier else map_threads(lambda job: fit_basis(*job), jobs)
             problem = pose(sets, bases, layout, comparisons)
-            fit, held_out, n_components = self._solve(
-                problem, comparisons, known.labels, rng, earlier
+            n_classes, start = known.labels.max() + 1, earlier.fit if earlier else None
+            fit, held_out, n_components = solve(
+                problem, comparisons, self.n_components, n_classes, rng, start
             )
-            W = np.pad(fit.weights, ((0, 0), (0, n_components - fit.weights.shape[1])))
-            own = [W[functions].astype(np.float64) for _, functions in problem.blocks]
-            centre = np.mean([weights[-1] for weights in own], axis=0)
-            self._maps = [b.map.mixed(w, -centre) for b, w in zip(bases, own, strict=True)]
+            self._maps = row_maps(problem, bases, fit, n_components)
         announce("Placing every row")
         self._keep(layout, [place(X) for place, X in zip(self._maps, sets, strict=True)])
         self.feature_names_, self.n_features_ = column_names, [X.shape[1] for X in sets]
-        self._session = _Session(
-            metrics, bases, problem, fit, comparisons.triplets[: comparisons.n_answered]
-        )
+        answered = comparisons.triplets[: comparisons.n_answered]
+        self._session = _Session(metrics, bases, problem, fit, answered)
         self.n_components_, self.cv_score_ = n_components, held_out.accuracy(n_components)
-        self.error_probabilities_ = _doubts(problem, fit, comparisons, held_out, n_components)
+        self.error_probabilities_ = doubts(problem, fit, comparisons, held_out, n_components)
         order = np.argsort(-self.error_probabilities_, kind="stable")
         self.suspect_triplets_ = order[self.error_probabilities_[order] > 0.5]
         return self
@@ -186,14 +177,8 @@ class ManifoldAligner(Aligner):
                 f"Say which data set the rows are from: dataset= one of {self._layout.names}."
             )
         s = 0 if dataset is None else self._layout.index(dataset)
-        rows = check_rows(
-            "X", match_columns("X", X, self.feature_names_[s]), lazy=True, device=True
-        )
-        if rows.shape[1] != self.n_features_[s]:
-            raise ValueError(
-                f"X has {rows.shape[1]} features, but the data set {self._layout.names[s]!r} has "
-                f"{self.n_features_[s]}."
-            )
+        owner = f"the data set {self._layout.names[s]!r}"
+        rows = check_new_rows(X, self.feature_names_[s], self.n_features_[s], owner, anywhere=True)
         return self._maps[s](rows)
 
     def suggest(self, n: int = 1, *, exclude: Any = None) -> Array:
@@ -231,63 +216,4 @@ class ManifoldAligner(Aligner):
         session = getattr(self, "_session", None) if self.warm_start else None
         if session is None or session.metrics != metrics:
             return None
-        return (
-            session if all(b.suits(X) for b, X in zip(session.bases, sets, strict=True)) else None
-        )
-
-    def _solve(
-        self,
-        problem: ordinal.Problem,
-        comparisons: Comparisons,
-        labels: Array,
-        rng: np.random.Generator,
-        earlier: _Session | None,
-    ) -> tuple[ordinal.Posterior, HeldOut, int]:
-        """Cross-validate, settle the dimension, and fit on everything."""
-        auto = self.n_components == "auto"
-        rank = int(np.clip(labels.max(), *_AUTO_RANK)) if auto else int(self.n_components)
-        start_rank = rank if auto else rank + 2  # spare dimensions let folds in the manifold undo
-        announce("Cross-validating")
-        held_out = cross_validate(problem, comparisons, start_rank, rank, rng)
-        rank = held_out.best_dimension() if auto else rank
-        announce("Fitting to all the supervision")
-        start = ordinal.first_fit(problem, start_rank, rng, earlier.fit if earlier else None)
-        fit = ordinal.refine(problem, start, _ROUNDS, rank)
-        return fit, held_out, rank
-
-
-def pose(
-    sets: list[Matrix], bases: list[Basis], layout: Layout, comparisons: Comparisons
-) -> ordinal.Problem:
-    """The problem over just the rows that some comparison names."""
-    named, triplets = np.unique(comparisons.triplets, return_inverse=True)
-    rows = np.split(named, np.searchsorted(named, layout.bounds[1:-1]))
-    features = [
-        basis.map(fetch("a data set", X, own - start)).astype(np.float32)
-        for X, basis, own, start in zip(sets, bases, rows, layout.bounds[:-1], strict=True)
-    ]
-    variances = [family for basis in bases for family in basis.variances]
-    return ordinal.Problem(
-        features,
-        [basis.moments for basis in bases],
-        np.concatenate(variances),
-        np.repeat(np.arange(len(variances)), [len(family) for family in variances]),
-        triplets.reshape(-1, 3).astype(np.int32),
-        comparisons.votes,
-        float(np.exp(np.interp(comparisons.implied_share, (0, 1), np.log(_INERTIA)))),
-    )
-
-
-def _doubts(
-    problem: ordinal.Problem,
-    fit: ordinal.Posterior,
-    comparisons: Comparisons,
-    held_out: HeldOut,
-    n_components: int,
-) -> Array:
-    """The chance that each given triplet is wrong, judged where possible by a model without it."""
-    margins = ordinal.margins(problem.embed(fit.weights), problem.triplets)
-    margins[held_out.tested] = held_out.margins[:n_components][-1]
-    answered = slice(comparisons.n_answered)
-    chances = chance_wrong(margins[answered], comparisons.votes[answered])
-    return chances[comparisons.origins, comparisons.turned.astype(int)]
+        return session if all(map(Basis.suits, session.bases, sets)) else None

@@ -10,10 +10,12 @@ from scipy.special import expit
 from maniport._checks import check_number, generator
 from maniport._types import Array, Seed
 from maniport.align._basis import Basis
-from maniport.align._inputs import Layout, read_datasets
+from maniport.align._inputs import read_datasets
+from maniport.align._layout import Layout
 from maniport.numerics import ordinal
 from maniport.numerics.kernels import whitener
 
+#: Questions are chosen among this many random ones.
 _POOL = 4000
 MOST_QUESTIONS = 10_000
 #: Random questions are the only ones that can expose an error that the model is sure of. Their
@@ -43,9 +45,8 @@ def first_questions(datasets: Any, n: int, *, random_state: Seed = 0) -> Array:
         An anchor and two candidates in random order, as indices into the stacked rows.
     """
     check_number("n", n, 1, MOST_QUESTIONS)
-    return random_questions(
-        read_datasets(datasets, lazy=True)[1].sizes, n, set(), generator(random_state)
-    )
+    _, layout, _ = read_datasets(datasets, lazy=True)
+    return random_questions(layout, n, set(), generator(random_state))
 
 
 def question_keys(triplets: Array) -> list[tuple[int, ...]]:
@@ -54,10 +55,10 @@ def question_keys(triplets: Array) -> list[tuple[int, ...]]:
 
 
 def random_questions(
-    sizes: list[int], n: int, asked: set[tuple[int, ...]], rng: np.random.Generator
+    layout: Layout, n: int, asked: set[tuple[int, ...]], rng: np.random.Generator
 ) -> Array:
     """Up to `n` new questions, with an anchor from one data set and candidates from another."""
-    drawn = _draw(sizes, 4 * n + 2 * len(asked) + 200, rng)
+    drawn = _draw(layout, 4 * n + 2 * len(asked) + 200, rng)
     return drawn[_fresh(drawn, asked)[:n]]
 
 
@@ -73,25 +74,25 @@ def informative_questions(
     """Up to `n` new questions: some at random, and the rest for what they would teach."""
     evidence = problem.votes.sum() / len(bases)
     n_random = rng.binomial(n, np.clip(2 - evidence / _EXPLORE[0], _EXPLORE[1], 1))
-    rows = np.concatenate(
-        [start + basis.rows for start, basis in zip(layout.bounds, bases, strict=False)]
-    )
-    pool = _draw([len(basis.rows) for basis in bases], max(_POOL, 4 * n), rng)
+    landmarks = [basis.rows for basis in bases]
+    rows = layout.stack(landmarks)
+    pool = _draw(Layout.of(dict(enumerate(landmarks))), max(_POOL, 4 * n), rng)
     pool = pool[_fresh(rows[pool], asked)]
     on_landmarks = problem.on([basis.values for basis in bases], pool)
     chosen = rows[pool[_most_instructive(problem, on_landmarks, fit, n - n_random)]]
-    extra = random_questions(layout.sizes, n - len(chosen), asked | set(question_keys(chosen)), rng)
+    extra = random_questions(layout, n - len(chosen), asked | set(question_keys(chosen)), rng)
     return rng.permutation(np.concatenate([chosen, extra]))
 
 
-def _draw(sizes: list[int], n: int, rng: np.random.Generator) -> Array:
+def _draw(layout: Layout, n: int, rng: np.random.Generator) -> Array:
+    sizes = layout.sizes
     # Neighbours in the list come first, so that n_sets - 1 questions form a chain.
     orders = sorted(permutations(range(len(sizes)), 2), key=lambda ab: (ab[1] - ab[0]) % len(sizes))
     owners = np.resize(np.array(orders or [(0, 0)]), (n, 2))[:, [0, 1, 1]]
     limits = np.array(sizes)[owners]
     local = rng.integers(limits)
     local[:, 2] = (local[:, 1] + rng.integers(1, limits[:, 2])) % limits[:, 2]
-    drawn = (np.cumsum(sizes) - sizes)[owners] + local
+    drawn = layout.bounds[owners] + local
     return drawn[(drawn[:, 1:] != drawn[:, :1]).all(axis=1)]
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from maniport._types import Array, Matrix
-from maniport.align._inputs import Layout
-from maniport.numerics.graphs import affinity_graph, laplacian, lle_matrix
-from maniport.numerics.spaces import Space
+from maniport.align._inputs import space_of
+from maniport.align._layout import Layout
+from maniport.numerics.graphs import affinity_graph, laplacian, lle_matrix, own_neighbors
 
 #: An exact neighbour graph takes time quadratic in the rows.
 _MOST_ROWS = 100_000
@@ -27,10 +27,9 @@ def roughness(
     """Each data set's graph Laplacian or LLE matrix, on the diagonal."""
     blocks = []
     for name, X, metric in zip(layout.names, sets, metrics, strict=True):
-        space = Space.around(X.astype(np.float64, copy=False), metric)
-        refuse_one_point(name, space)
-        graph = (space.own_distances, len(space), n_neighbors)
-        blocks.append(lle_matrix(*graph) if kind == "lle" else laplacian(affinity_graph(*graph)))
+        space = space_of(name, X.astype(np.float64, copy=False), metric)
+        near = own_neighbors(space.own_distances, len(space), n_neighbors)
+        blocks.append(lle_matrix(near) if kind == "lle" else laplacian(affinity_graph(near)))
     return sp.csr_array(sp.block_diag(blocks))
 
 
@@ -38,12 +37,3 @@ def pair_penalty(pairs: Array, n_rows: int) -> Matrix:
     """The matrix of ``sum |h_i - h_j|^2`` over `pairs`."""
     links = sp.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n_rows, n_rows))
     return laplacian(links + links.T)
-
-
-def refuse_one_point(name: object, space: Space) -> None:
-    """Refuse a data set whose rows the metric cannot tell apart."""
-    if space.own_distances(slice(1)).max() <= 1e-12:
-        raise ValueError(
-            f"All rows of datasets[{name!r}] are the same under the {space.metric} metric, so "
-            "there is nothing to align."
-        )

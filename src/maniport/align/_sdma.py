@@ -8,20 +8,18 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from maniport._checks import check_choice, check_number, generator
-from maniport._chunks import map_threads, serial_blas
+from maniport._chunks import serial_blas
 from maniport._progress import announce
 from maniport._types import Array, Seed
+from maniport.align._alpha import choose_alpha
 from maniport.align._base import Aligner
 from maniport.align._implied import triplets_from_labels
-from maniport.align._inputs import read_datasets, read_supervision
+from maniport.align._inputs import read_datasets, read_metrics
 from maniport.align._regularizer import check_graph_size, pair_penalty, roughness
+from maniport.align._supervision import read_supervision
 from maniport.metrics import triplet_margins
 from maniport.numerics.sdp import Problem, Solution, principal_components, solve
 
-#: Values of alpha to try, in units of a data set's rows for each triplet.
-_ALPHAS = 3.0 ** np.arange(1, -10, -1)
-#: Choosing alpha needs only rough solutions.
-_SEARCH_TOL, _SEARCH_STEPS = 3e-2, 400
 #: Shares of its own triplets below which an embedding draws a warning; is refused, where no
 #: alpha did better; and is refused even with an alpha that the caller chose.
 _DOUBTFUL, _USELESS, _HOPELESS = 0.8, 0.7, 0.6
@@ -119,19 +117,20 @@ class SDMA(Aligner):
     ) -> Self:
         """Solve the program. The arguments are those of `ManifoldAligner.fit`."""
         sets, layout, _ = read_datasets(datasets)
-        n_rows = int(layout.bounds[-1])
+        n_rows = layout.n_rows
         self._check_settings(n_rows)
+        metrics = read_metrics(layout, self.metric)
         known = read_supervision(layout, triplets, pairs, labels)
         rng = generator(self.random_state)
         with serial_blas():
             announce("Building the neighbour graphs")
-            M = roughness(sets, self._metrics(layout), layout, self.regularizer, self.n_neighbors)
+            M = roughness(sets, metrics, layout, self.regularizer, self.n_neighbors)
             M = M + self.mu * pair_penalty(known.pairs, n_rows)
             implied = triplets_from_labels(known, 4 * known.n_labelled, rng)
             problem = Problem(M, np.concatenate([known.triplets, implied]), layout.bounds, 0.0)
             if self.alpha == "auto":
                 announce("Choosing alpha")
-                alpha, foresight = _choose_alpha(problem, self.n_components, rng)
+                alpha, foresight = choose_alpha(problem, self.n_components, rng)
             else:
                 alpha, foresight = float(self.alpha), np.nan
             announce("Solving")
@@ -202,33 +201,3 @@ class SDMA(Aligner):
                 CollapseWarning,
                 stacklevel=3,
             )
-
-
-def _choose_alpha(
-    problem: Problem, n_components: int, rng: np.random.Generator
-) -> tuple[float, float]:
-    """The alpha whose embedding best predicts held-out triplets, and the share that it predicts."""
-    n_triplets, n_sets = len(problem.triplets), len(problem.bounds) - 1
-    unit = problem.bounds[-1] / n_sets / max(n_triplets, 1)
-    if n_triplets < 20:
-        return float(0.03 * unit), np.nan
-    folds = rng.permutation(n_triplets) % 5
-
-    def path(job: tuple[int, np.random.Generator]) -> Array:
-        fold, own_rng = job
-        kept, held_out = problem.triplets[folds != fold], problem.triplets[folds == fold]
-        scores, solution = np.zeros(len(_ALPHAS)), None
-        for step, alpha in enumerate(_ALPHAS * unit / 0.8):
-            smaller = replace(problem, triplets=kept, alpha=alpha)
-            solution = solve(smaller, _SEARCH_TOL, _SEARCH_STEPS, own_rng, solution)
-            margins = triplet_margins(principal_components(solution.factor, n_components), held_out)
-            # A soft count is less noisy than a hard one.
-            scores[step] = np.tanh(margins / (0.1 * np.abs(margins).mean() + 1e-300)).mean()
-            if scores[step] < scores.max() - max(0.08, 2 / np.sqrt(len(held_out))):
-                scores[step:] = scores[step]
-                break
-        return scores
-
-    n_folds = 2 if n_triplets >= 1000 else 4
-    scores = np.mean(map_threads(path, list(enumerate(rng.spawn(n_folds)))), axis=0)
-    return float(_ALPHAS[scores.argmax()] * unit), float(scores.max() + 1) / 2

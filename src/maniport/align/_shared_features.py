@@ -9,22 +9,22 @@ import numpy as np
 from maniport._checks import check_number, generator
 from maniport._chunks import serial_blas
 from maniport._types import Array, Matrix, Seed
-from maniport.align._inputs import Layout, read_datasets
+from maniport.align._inputs import read_datasets
+from maniport.align._layout import Layout
 from maniport.numerics.moments import moments, tame_rows
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.rows import (
-    centre,
     fetch,
     reciprocal,
     sample_indices,
-    scale_rows,
-    squared_norms,
     stack_rows,
 )
+from maniport.numerics.scaling import softened, standardise
 from maniport.numerics.subspaces import principal_axes
 
 #: Pairs are sought among this many rows of each data set, which yields more than an aligner needs.
 _MOST_ROWS = 20_000
+#: Neighbours are sought in this many principal components, as is usual for single cells.
 _N_AXES = 30
 
 
@@ -72,38 +72,40 @@ def pair_by_columns(
     check_number("n_neighbors", n_neighbors, 1)
     rng = generator(random_state)
     rows = [sample_indices(X.shape[0], _MOST_ROWS, rng) for X in sets]
+    places = [
+        {label: i for i, label in enumerate(own or range(X.shape[1]))}
+        for own, X in zip(names, sets, strict=True)
+    ]
+    for label in () if features is None else features:
+        if sum(label in own for own in places) < 2:
+            raise ValueError(f"features names {label!r}, which no two data sets have.")
     found = {}
     for a, b in combinations(range(len(sets)), 2):
-        labels = [names[s] or list(range(sets[s].shape[1])) for s in (a, b)]
-        places = [{label: i for i, label in enumerate(own)} for own in labels]
-        if features is None and not (names[a] and names[b]):
-            columns = (
-                [list(range(len(labels[0])))] * 2 if len(labels[0]) == len(labels[1]) else [[], []]
-            )
-        else:
-            wanted = labels[0] if features is None else features
-            shared = [label for label in wanted if all(label in own for own in places)]
-            columns = [[own[label] for label in shared] for own in places]
-        if columns[0]:
+        by_name = features is not None or bool(names[a] and names[b])
+        if columns := _shared_columns(places[a], places[b], features, by_name):
+            views = [
+                fetch("a data set", sets[s], rows[s])[:, list(own)]
+                for s, own in zip((a, b), zip(*columns, strict=True), strict=True)
+            ]
             with serial_blas():
-                views = [
-                    fetch("a data set", sets[s], rows[s])[:, own]
-                    for s, own in zip((a, b), columns, strict=True)
-                ]
                 first, second = _mutual(views, n_neighbors)
-            found[layout.names[a], layout.names[b]] = np.column_stack(
-                [rows[a][first], rows[b][second]]
-            )
-    everywhere = [set(own or range(X.shape[1])) for own, X in zip(names, sets, strict=True)]
-    for label in () if features is None else features:
-        if sum(label in own for own in everywhere) < 2:
-            raise ValueError(f"features names {label!r}, which no two data sets have.")
+            found[layout.names[a], layout.names[b]] = np.c_[rows[a][first], rows[b][second]]
     if not found:
         raise ValueError(
             "The data sets share no features. Shared columns need the same names or, in arrays, "
             "the positions that `features` lists."
         )
     return found
+
+
+def _shared_columns(
+    first: dict[Any, int], second: dict[Any, int], features: Any, by_name: bool
+) -> list[tuple[int, int]]:
+    """Each shared feature's column in both data sets."""
+    if not by_name:
+        return [(i, i) for i in range(len(first))] if len(first) == len(second) else []
+    wanted = first if features is None else features
+    return [(first[label], second[label]) for label in wanted if label in first and label in second]
 
 
 def _mutual(views: list[Matrix], k: int) -> tuple[Array, Array]:
@@ -125,6 +127,4 @@ def _mutual(views: list[Matrix], k: int) -> tuple[Array, Array]:
 def _standardised(X: Matrix) -> Matrix:
     """Standard scores, with rows shortened as they grow, so that outliers do not set the axes."""
     mean, variance, _ = moments(X[tame_rows(X)])
-    gain = np.sqrt(reciprocal(variance))
-    Z = centre(scale_rows(X.T, gain).T, mean * gain)
-    return scale_rows(Z, 1 / np.sqrt(squared_norms(Z) + 4))
+    return softened(standardise(X, mean, np.sqrt(reciprocal(variance))))

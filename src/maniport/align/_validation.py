@@ -12,6 +12,7 @@ from maniport.numerics import ordinal
 
 #: Folds stop once this much evidence has been held out: the estimate is then good to 0.01.
 _ENOUGH_HELD_OUT = 1200
+#: A fold only has to rank dimensions and answers, so it learns its prior roughly.
 _FOLD_ROUNDS = 2
 #: A dimension is kept if it lowers the held-out loss by this share.
 _WORTH_A_DIMENSION = 0.01
@@ -65,7 +66,22 @@ def cross_validate(
     return HeldOut(tested, margins, comparisons.votes[tested])
 
 
-def chance_wrong(margins: Array, votes: Array) -> Array:
+def doubts(
+    problem: ordinal.Problem,
+    fit: ordinal.Posterior,
+    comparisons: Comparisons,
+    held_out: HeldOut,
+    n_components: int,
+) -> Array:
+    """The chance that each given triplet is wrong, judged where possible by a model without it."""
+    margins = ordinal.margins(problem.embed(fit.weights), problem.triplets)
+    margins[held_out.tested] = held_out.margins[:n_components][-1]
+    answered = slice(comparisons.n_answered)
+    chances = _chance_wrong(margins[answered], comparisons.votes[answered])
+    return chances[comparisons.origins, comparisons.turned.astype(int)]
+
+
+def _chance_wrong(margins: Array, votes: Array) -> Array:
     """For each margin, the probability that an answer with that margin is wrong.
 
     An answer is right with probability ``1 - flip``, and the truth is logistic in ``slope *

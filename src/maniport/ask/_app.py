@@ -3,18 +3,19 @@
 import secrets
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 from flask import Flask, Response, abort, request
 
 from maniport._types import Array
 from maniport.ask._session import Session
 from maniport.io._comparisons import RowIndex
 from maniport.io._images import thumbnail
-from maniport.io._table import Table
 from maniport.numerics.rows import dense
 
+_ACTIONS = ("left", "right", "skip", "undo")
+_SIDES = {"large": 400, "small": 64}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -31,74 +32,70 @@ class Look:
     columns: list[dict[str, Array]]
 
 
-def create_app(session: Session, tables: list[Table], index: RowIndex, look: Look) -> Flask:
-    app = Flask(__name__)
-    # The host check stops DNS rebinding, and the origin check stops other pages' posts.
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=4096)
-    run = secrets.token_hex(4)  # keeps another sitting's pictures out of the browser's cache
+@dataclass(frozen=True)
+class _Views:
+    """Rows as the page shows them. `run` keeps another sitting's pictures out of its cache."""
 
-    def locate(row: int) -> tuple[int, int]:
-        owner = int(index.owners[row])
-        return owner, row - int(np.searchsorted(index.owners, owner))
+    index: RowIndex
+    look: Look
+    run: str
 
-    def picture_url(row: int, size: str) -> str | None:
-        return f"/picture/{size}/{row}?{run}" if tables[index.owners[row]].schema.image else None
+    def picture(self, row: int) -> Path | None:
+        owner, place = self.index.layout.locate(row)
+        table = self.index.tables[owner]
+        return table.path / table.id_of(place) if table.schema.image else None
 
-    def item(row: int) -> dict[str, Any]:
-        owner, own = locate(row)
-        table = tables[owner]
-        fields = [[name, column[own] or ""] for name, column in look.columns[owner].items()]
+    def picture_url(self, row: int, size: str) -> str | None:
+        return f"/picture/{size}/{row}?{self.run}" if self.picture(row) else None
+
+    def item(self, row: int) -> dict[str, Any]:
+        owner, place = self.index.layout.locate(row)
+        table = self.index.tables[owner]
+        fields = [[name, column[place] or ""] for name, column in self.look.columns[owner].items()]
         if not fields and not table.schema.image:
-            names = table.schema.feature_names or range(1, 7)
-            fields = [
-                [str(n), f"{v:.4g}"]
-                for n, v in zip(names, dense(table.X[own : own + 1, :6])[0], strict=False)
-            ]
+            names, values = table.schema.feature_names, dense(table.X[place : place + 1, :6])[0]
+            fields = [[names[i] if names else str(i + 1), f"{v:.4g}"] for i, v in enumerate(values)]
         return {
-            "id": index.ids[row],
-            "dataset": index.names[owner],
-            "picture": picture_url(row, "large"),
+            "id": table.id_of(place),
+            "dataset": self.index.names[owner],
+            "picture": self.picture_url(row, "large"),
             "fields": fields,
         }
 
-    def state() -> dict[str, Any]:
-        now = session.state()
-        now["question"] = now["question"] and list(map(item, now["question"]))
-        now["map"] = [
-            {"at": at, "dataset": int(index.owners[row]), "picture": picture_url(row, "small")}
-            for row, at in now["map"]
-        ]
+    def point(self, row: int, at: list[float]) -> dict[str, Any]:
+        owner, _ = self.index.layout.locate(row)
+        return {"at": at, "dataset": owner, "picture": self.picture_url(row, "small")}
+
+    def state(self, now: dict[str, Any]) -> dict[str, Any]:
         return now | {
-            "wording": look.question,
-            "participant": look.participant,
-            "datasets": index.names,
+            "question": now["question"] and list(map(self.item, now["question"])),
+            "map": [self.point(row, at) for row, at in now["map"]],
+            "wording": self.look.question,
+            "participant": self.look.participant,
+            "datasets": self.index.names,
         }
 
-    @lru_cache(1000)
-    def png(size: str, row: int) -> bytes:
-        return thumbnail(
-            tables[index.owners[row]].path / index.ids[row], 400 if size == "large" else 64
-        )
+
+def create_app(session: Session, index: RowIndex, look: Look) -> Flask:
+    app = Flask(__name__)
+    # The host check stops DNS rebinding, and the origin check stops other pages' posts.
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=4096)
+    views, png = _Views(index, look, secrets.token_hex(4)), lru_cache(1000)(thumbnail)
 
     @app.get("/")
     def page() -> Response:
         return app.send_static_file("index.html")
 
     @app.get("/state")
-    def get_state() -> dict[str, Any]:
-        return state()
+    def state() -> dict[str, Any]:
+        return views.state(session.state())
 
     @app.post("/answer")
     def answer() -> tuple[dict[str, Any], int]:
         if request.origin != f"http://{request.host}":
             abort(403)
         body = request.get_json()
-        if not isinstance(body, dict) or body.get("action") not in (
-            "left",
-            "right",
-            "skip",
-            "undo",
-        ):
+        if not isinstance(body, dict) or body.get("action") not in _ACTIONS:
             abort(400)
         participant = " ".join(str(body.get("participant", "")).split())[:100]
         try:
@@ -109,13 +106,10 @@ def create_app(session: Session, tables: list[Table], index: RowIndex, look: Loo
 
     @app.get("/picture/<any(large, small):size>/<int:row>")
     def picture(size: str, row: int) -> Response:
-        if row >= len(index.ids) or not picture_url(row, size):
+        if row >= index.layout.n_rows or not (path := views.picture(row)):
             abort(404)
-        return Response(
-            png(size, row),
-            mimetype="image/png",
-            headers={"Cache-Control": "private, max-age=86400"},
-        )
+        headers = {"Cache-Control": "private, max-age=86400"}
+        return Response(png(path, _SIDES[size]), mimetype="image/png", headers=headers)
 
     @app.after_request
     def guard(response: Response) -> Response:

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -55,7 +56,7 @@ class Log:
         with staged() as staging, staging.open(self._path) as file:
             file.write(before + after)
 
-    def _row(self, values: list) -> bytes:
+    def _row(self, values: Sequence[str | None]) -> bytes:
         cells = dict(zip(self._places, values, strict=True))
         columns = {str(i): [cells.get(i)] for i in range(self._width)}
         write_rows(out := io.BytesIO(), columns, self._delimiter, header=False)

@@ -15,7 +15,6 @@ from maniport.align._manifold import ManifoldAligner
 from maniport.align._questions import question_keys, random_questions
 from maniport.ask._log import Log
 from maniport.io._comparisons import TRIPLET_COLUMNS, RowIndex
-from maniport.io._table import Table
 from maniport.metrics import triplet_margins
 
 Triplet = tuple[int, ...]
@@ -45,26 +44,16 @@ class _Step:
 class Session:
     """All tabs share one open question. Its token changes with it, so no answer counts twice."""
 
-    def __init__(
-        self, tables: dict[str, Table], index: RowIndex, path: Path, model: ManifoldAligner
-    ) -> None:
-        self._sets, self._model = [table.X for table in tables.values()], model
-        self._log = Log(path, TRIPLET_COLUMNS, index)
+    def __init__(self, index: RowIndex, path: Path, model: ManifoldAligner) -> None:
+        self._sets, self._layout = [table.X for table in index.tables], index.layout
+        self._model, self._log = model, Log(path, TRIPLET_COLUMNS, index)
         self._skip_log = Log(skipped_path(path), ("anchor", "left", "right"), index)
         self._steps: list[_Step] = []
-        self._asked = set(
-            question_keys(np.concatenate([self._log.earlier, self._skip_log.earlier]))
-        )
+        self._asked = {*question_keys(self._log.earlier), *question_keys(self._skip_log.earlier)}
         self._rng = fresh_generator(model.random_state, len(self._asked))
-        sizes = [X.shape[0] for X in self._sets]
-        starts = np.cumsum(sizes) - sizes
-        self._sizes = sizes
-        self._map_rows = np.concatenate(
-            [
-                start + self._rng.permutation(n)[: _MAP_ROWS // len(sizes)]
-                for start, n in zip(starts, sizes, strict=True)
-            ]
-        )
+        each = _MAP_ROWS // len(self._sets)
+        shown = [self._rng.permutation(n_rows)[:each] for n_rows in self._layout.sizes]
+        self._map_rows = self._layout.stack(shown)
         self._question: Triplet | None = None
         self._queue: list[Triplet] = []
         self._random: list[Triplet] = []
@@ -78,18 +67,16 @@ class Session:
 
     def state(self) -> dict[str, Any]:
         with self._lock:
-            checks = [step.predicted for step in self._steps if step.predicted is not None][
-                -_RECENT_CHECKS:
-            ]
+            checks = [step.predicted for step in self._steps if step.predicted is not None]
+            checks = checks[-_RECENT_CHECKS:]
+            points = [] if self._map is None else self._map.round(3).tolist()
             return {
                 "token": self._token,
                 "question": self._question,
                 "answered": len(self._answers()),
                 "can_undo": bool(self._steps),
                 "checks": {"right": sum(checks), "total": len(checks)},
-                "map": []
-                if self._map is None
-                else list(zip(self._map_rows.tolist(), self._map.round(3).tolist(), strict=True)),
+                "map": list(zip(self._map_rows.tolist(), points, strict=False)),
                 "trouble": self._trouble,
             }
 
@@ -131,9 +118,8 @@ class Session:
             [q for q in own if _key(q) not in self._asked] for own in (self._queue, self._random)
         )
         if not self._random:
-            self._random = list(
-                map(tuple, random_questions(self._sizes, _BATCH, self._asked, self._rng).tolist())
-            )
+            drawn = random_questions(self._layout, _BATCH, self._asked, self._rng)
+            self._random = list(map(tuple, drawn.tolist()))
         self._is_check = not self._queue or len(self._steps) % _CHECK_EVERY == 0
         waiting = self._random if self._is_check else self._queue
         self._question = waiting[0] if waiting else None

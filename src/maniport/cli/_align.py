@@ -11,8 +11,8 @@ import maniport
 from maniport._arrays import to_host
 from maniport._progress import announce
 from maniport._types import Array
-from maniport.align._inputs import Layout, read_pairs
 from maniport.align._shared_features import pair_by_columns
+from maniport.align._supervision import read_pairs
 from maniport.cli._console import Summary
 from maniport.cli._reading import Reading, name_datasets
 from maniport.io import _comparisons
@@ -88,7 +88,7 @@ def run(
             from maniport.report._align import align_page
 
             with staging.open(report) as file:
-                file.write(align_page(model, tables, matches, answers, index).encode())
+                file.write(align_page(model, index, matches, answers).encode())
     summary.wrote([*paths, save, report])
 
 
@@ -108,7 +108,7 @@ def _supervision(
     summary: Summary,
 ) -> dict[str, Any]:
     sets = [table.X for table in tables.values()]
-    layout = Layout(list(tables), np.cumsum([0] + [X.shape[0] for X in sets]))
+    layout = index.layout
     pairs = [_comparisons.read_pairs(evidence.pairs, index)] if evidence.pairs else []
     if evidence.shared_features:
         announce("Finding pairs")

@@ -46,9 +46,9 @@ def prepare(
     if missing := [name for name in show if not any(name in own for own in columns)]:
         raise ValueError(f"--show: no data set has the column {missing[0]!r}.")
     index = RowIndex(tables)
-    session = Session(tables, index, answers, model)
+    session = Session(index, answers, model)
     summary.add(f"Answers go to {answers}, which holds {session.state()['answered']:,} so far.")
-    return create_app(session, list(tables.values()), index, Look(question, participant, columns))
+    return create_app(session, index, Look(question, participant, columns))
 
 
 def serve(app: Flask, port: int, browser: bool) -> None:

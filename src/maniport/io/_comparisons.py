@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from maniport._types import Array
+from maniport.align._layout import Layout
 from maniport.io._delimited import open_grid
 from maniport.io._read import blaming, split_key
 from maniport.io._table import Table
@@ -27,56 +29,47 @@ class Answers:
 
 
 class RowIndex:
-    """Finds stacked rows by ``id``, or by ``dataset:id``."""
+    """The stacked rows of some tables, by number, by ``id`` and by ``dataset:id``."""
 
     def __init__(self, tables: Mapping[str, Table]) -> None:
-        self.names = list(tables)
-        sizes = [table.X.shape[0] for table in tables.values()]
-        self.owners = np.repeat(np.arange(len(sizes)), sizes)
-        self.ids = np.concatenate([table.ids.astype(object) for table in tables.values()])
-        self._rows: dict[str, list[int]] = {}
+        self.names, self.tables = list(tables), list(tables.values())
+        self.layout = Layout.of({name: table.X for name, table in tables.items()})
+
+    @cached_property
+    def _places(self) -> list[dict[str, list[int]]]:
+        """For each data set, the stacked rows that have each ID."""
+        places: list[dict[str, list[int]]] = [{} for _ in self.tables]
+        for own, table, start in zip(places, self.tables, self.layout.bounds[:-1], strict=True):
+            for row, id_ in enumerate(table.ids, start):
+                own.setdefault(composed(id_ or ""), []).append(row)
+        return places
 
     def full_name(self, row: int) -> str:
         """What a file calls the row."""
-        return (
-            f"{self.names[self.owners[row]]}:{self.ids[row]}"
-            if len(self.names) > 1
-            else self.ids[row]
-        )
+        owner, place = self.layout.locate(row)
+        id_ = self.tables[owner].id_of(place)
+        return f"{self.names[owner]}:{id_}" if len(self.names) > 1 else id_
 
     def find(self, cell: str | None, place: str, dataset: int | None = None) -> int:
         """The one row that `cell` names, in the given data set or in any."""
-        if not self._rows:
-            for row, id_ in enumerate(self.ids):
-                self._rows.setdefault(composed(id_ or ""), []).append(row)
         if cell is None:
             raise ValueError(f"{place}: an ID is missing.")
-        cell = composed(cell)
-        prefixes = [composed(f"{name}:") for name in self.names]
-        found = [
-            row
-            for s, prefix in enumerate(prefixes)
-            if cell.startswith(prefix)
-            for row in self._rows.get(cell[len(prefix) :], ())
-            if self.owners[row] == s
-        ]
-        found = found or self._rows.get(cell, [])
-        found = [row for row in found if dataset in (None, self.owners[row])]
+        cell, sets = composed(cell), range(len(self.names)) if dataset is None else [dataset]
+        found = []
+        for s in sets:
+            if cell.startswith(prefix := composed(f"{self.names[s]}:")):
+                found += self._places[s].get(cell.removeprefix(prefix), [])
+        found = found or [row for s in sets for row in self._places[s].get(cell, [])]
         if len(found) == 1:
             return found[0]
         if not found:
-            known = self.ids if dataset is None else self.ids[self.owners == dataset]
-            raise ValueError(
-                f"{place}: no row has the ID {cell!r}. IDs look like {listing(known[:3])}."
-            )
-        if len(owners := set(self.owners[found])) == 1:
-            raise ValueError(
-                f"{place}: several rows of {self.names[owners.pop()]} have the ID {cell!r}."
-            )
-        raise ValueError(
-            f"{place}: the ID {cell!r} is ambiguous. "
-            f"Write one of {listing(map(self.full_name, found))}."
-        )
+            known = listing(self.tables[sets[0]].ids[:3])
+            raise ValueError(f"{place}: no row has the ID {cell!r}. IDs look like {known}.")
+        if len(owners := set(self.layout.owners(np.array(found)))) == 1:
+            name = self.names[owners.pop()]
+            raise ValueError(f"{place}: several rows of {name} have the ID {cell!r}.")
+        choices = listing(map(self.full_name, found))
+        raise ValueError(f"{place}: the ID {cell!r} is ambiguous. Write one of {choices}.")
 
 
 def read_triplets(

@@ -23,8 +23,8 @@ import maniport
 from maniport.adapt._features import FeatureMap
 from maniport.adapt._kernel_ridge import KernelModel
 from maniport.adapt._scaling import Scaling
-from maniport.align._basis import RowMap
-from maniport.align._inputs import Layout
+from maniport.align._layout import Layout
+from maniport.align._row_map import RowMap
 from maniport.io._output import staged
 from maniport.io._table import Schema, Table, check_expansion
 from maniport.numerics.rows import SparsePlusLowRank

@@ -71,6 +71,10 @@ class Table:
             return self.given_ids
         return np.arange(self.first_row, self.first_row + self.X.shape[0]).astype(str)
 
+    def id_of(self, row: int) -> str:
+        """One row's ID."""
+        return str(self.first_row + row if self.given_ids is None else self.given_ids[row])
+
 
 @dataclass(frozen=True)
 class Options:

@@ -1,6 +1,7 @@
 """Neighbour graphs, and what is computed on them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,6 +22,18 @@ _DENSE_ROWS = 400
 
 #: Squared distances from some of the rows to all of them.
 Distances = Callable[[slice], Array]
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """Each row's nearest other rows, in order: their squared distances and their indices."""
+
+    distances: Distances
+    squares: Array
+    indices: Array
+
+    def first(self, k: int) -> "Neighbors":
+        return Neighbors(self.distances, self.squares[:, :k], self.indices[:, :k])
 
 
 def neighbor_matrix(indices: Array, weights: Array, n_columns: int | None = None) -> Matrix:
@@ -51,38 +64,36 @@ def laplacian(graph: Matrix) -> Matrix:
     return sp.csr_array(sp.diags_array(graph.sum(axis=1)) - graph)
 
 
-def own_neighbors(distances: Distances, n_rows: int, k: int) -> tuple[Array, Array]:
-    """Squared distances to each row's `k` nearest other rows, and their indices."""
+def own_neighbors(distances: Distances, n_rows: int, k: int) -> Neighbors:
+    """Each row's `k` nearest other rows."""
 
     def run(rows: slice) -> tuple[Array, Array]:
         block = distances(rows)
         np.fill_diagonal(block[:, rows], np.inf)
         return smallest(block, min(k, n_rows - 1))
 
-    values, indices = zip(*map_chunks(run, n_rows, n_rows), strict=True)
-    return np.concatenate(values), np.concatenate(indices)
+    squares, indices = zip(*map_chunks(run, n_rows, n_rows), strict=True)
+    return Neighbors(distances, np.concatenate(squares), np.concatenate(indices))
 
 
-def affinity_graph(distances: Distances, n_rows: int, k: int) -> Matrix:
+def affinity_graph(near: Neighbors) -> Matrix:
     """A connected, symmetric neighbour graph with mean degree 1.
 
     Weights are ``exp(-d^2 / (s_i s_j))``, where ``s`` is a row's typical distance to its
     neighbours (Zelnik-Manor and Perona, 2004), so they do not depend on the units.
     """
-    squares, indices = own_neighbors(distances, n_rows, k)
-    squares = squares.astype(np.float64)
+    squares = near.squares.astype(np.float64)
     reach = np.sqrt(squares.mean(axis=1) + 1e-9 * squares.mean() + 1e-300)
-    weights = np.maximum(np.exp(-squares / reach[:, None] / reach[indices]), _BRIDGE)
-    graph = _connected(
-        neighbor_matrix(indices, weights), distances, lambda gaps: _BRIDGE + 0 * gaps
-    )
+    weights = np.maximum(np.exp(-squares / reach[:, None] / reach[near.indices]), _BRIDGE)
+    links = neighbor_matrix(near.indices, weights)
+    graph = _connected(links, near.distances, lambda gaps: np.full_like(gaps, _BRIDGE))
     return graph / graph.sum(axis=1).mean()
 
 
-def geodesic_distances(distances: Distances, n_rows: int, k: int, sources: Array) -> Array:
+def geodesic_distances(near: Neighbors, sources: Array) -> Array:
     """The lengths of the shortest paths over the neighbour graph, (n_rows, n_sources)."""
-    squares, indices = own_neighbors(distances, n_rows, k)
-    graph = _connected(neighbor_matrix(indices, np.sqrt(squares) + 1e-9), distances, np.sqrt)
+    links = neighbor_matrix(near.indices, np.sqrt(near.squares) + 1e-9)
+    graph = _connected(links, near.distances, np.sqrt)
     graph.indices, graph.indptr = graph.indices.astype(np.int32), graph.indptr.astype(np.int32)
     return dijkstra(graph, indices=sources).T
 
@@ -107,28 +118,26 @@ def smoothest(roughness: Matrix, degrees: Array, n_functions: int) -> tuple[Arra
     return np.maximum(values[1:], 0), functions / np.sqrt(np.mean(functions**2, axis=0))
 
 
-def lle_matrix(distances: Distances, n_rows: int, k: int) -> Matrix:
+def lle_matrix(near: Neighbors) -> Matrix:
     """``(I - W)'(I - W)``, where ``W`` rebuilds each row from its neighbours (Roweis and Saul).
 
     The local Gram matrices come from distances alone, so any metric will do.
     """
-    squares, indices = own_neighbors(distances, n_rows, k)
+    squares, indices, n_rows = near.squares, near.indices, len(near.indices)
     between = np.empty((n_rows, indices.shape[1], indices.shape[1]))
 
     def fill(rows: slice) -> None:
         owner, place = np.nonzero((indices >= rows.start) & (indices < rows.stop))
-        between[owner, place] = distances(rows)[
-            indices[owner, place, None] - rows.start, indices[owner]
-        ]
+        local = indices[owner, place, None] - rows.start
+        between[owner, place] = near.distances(rows)[local, indices[owner]]
 
     map_chunks(fill, n_rows, n_rows)
     values, vectors = np.linalg.eigh((squares[:, None] + squares[..., None] - between) / 2)
     values = np.maximum(values, 0)
     values += 1e-3 * values.sum(axis=1, keepdims=True) + 1e-9 * values.mean() + 1e-300
     weights = (vectors @ (vectors.sum(axis=1) * values[:, :1] / values)[..., None])[..., 0]
-    residual = sp.eye_array(n_rows) - neighbor_matrix(
-        indices, weights / weights.sum(axis=1)[:, None]
-    )
+    weights /= weights.sum(axis=1, keepdims=True)
+    residual = sp.eye_array(n_rows) - neighbor_matrix(indices, weights)
     return sp.csr_array(residual.T @ residual)
 
 
@@ -142,7 +151,8 @@ def _connected(graph: Matrix, distances: Distances, weigh: Callable[[Array], Arr
     def outside(rows: slice) -> Array:
         return np.where(pieces[rows, None] == pieces, np.inf, distances(rows))
 
-    gaps, others = (column[:, 0] for column in own_neighbors(outside, len(pieces), 1))
+    across = own_neighbors(outside, len(pieces), 1)
+    gaps, others = across.squares[:, 0], across.indices[:, 0]
     order = np.lexsort((gaps, pieces))
     closest = order[np.searchsorted(pieces[order], np.arange(n_pieces))]
     links = sp.csr_array((weigh(gaps[closest]) + 1e-9, (closest, others[closest])), graph.shape)

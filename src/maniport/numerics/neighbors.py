@@ -22,18 +22,13 @@ def nearest(
     none is its own neighbour.
     """
     k = min(k, points.shape[0] - skip_self)
-    if (
-        isinstance(points, np.ndarray)
-        and len(points) > 2000
-        and points.shape[1] <= _TREE_WIDTH * (1 + 2 * (len(points) > 20_000))
-    ):
+    if _suits_a_tree(points):
         return _nearest_by_tree(queries, points, k, skip_self)
     halves = squared_norms(points) / 2
 
     def run(rows: slice) -> tuple[Array, Array]:
-        products = dense(
-            scale_rows(queries[rows], np.full(rows.stop - rows.start, -1, queries.dtype)) @ points.T
-        )
+        signs = np.full(rows.stop - rows.start, -1, queries.dtype)
+        products = dense(scale_rows(queries[rows], signs) @ points.T)
         if skip_self:
             np.fill_diagonal(products[:, rows], np.inf)
         values, indices = _best(products, halves, k)
@@ -59,6 +54,12 @@ def _best(products: Array, halves: Array, k: int) -> tuple[Array, Array]:
     if k:
         _keep_smallest(np.ascontiguousarray(products), halves.astype(values.dtype), values, indices)
     return values, indices
+
+
+def _suits_a_tree(points: Matrix) -> bool:
+    n_points, width = points.shape
+    limit = 3 * _TREE_WIDTH if n_points > 20_000 else _TREE_WIDTH
+    return isinstance(points, np.ndarray) and n_points > 2000 and width <= limit
 
 
 def _nearest_by_tree(queries: Array, points: Array, k: int, skip_self: bool) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from numba import njit
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
-from maniport._types import Array
+from maniport._types import Array, Matrix
 from maniport.numerics.kernels import whitener
 
 #: Added to squared distances, which rounds off their kink at 0.
@@ -24,7 +24,9 @@ _ROUNDING = 0.1
 _LIKENESS, _LIKENESS_NATS = 40.0, 1.0
 #: A dimension this much thinner than the widest has been switched off by the prior.
 _IDLE = 0.02
+#: L-BFGS steps in a round. They start from Laplace's curvature, so few are needed.
 _STEPS = 15
+#: Choosing questions costs the square of the number of weights that it considers.
 _MOST_SLOPES = 500
 
 
@@ -65,19 +67,28 @@ class Problem:
 
     def on(self, features: list[Array], triplets: Array) -> "Problem":
         """Unanswered comparisons among other rows."""
-        return replace(
-            self, features=features, triplets=triplets, votes=np.zeros((len(triplets), 2))
-        )
+        votes = np.zeros((len(triplets), 2))
+        return replace(self, features=features, triplets=triplets, votes=votes)
 
     def most_doubtful(self, fit: "Posterior", limit: int) -> "Problem":
         """At most `limit` comparisons: those nearest a tie, which hold most of the information."""
-        return self.only(
-            np.argsort(np.abs(margins(self.embed(fit.weights), self.triplets)))[:limit]
-        )
+        certainty = np.abs(margins(self.embed(fit.weights), self.triplets))
+        return self.only(np.argsort(certainty)[:limit])
 
     def embed(self, W: Array) -> Array:
         parts = zip(self.features, self.blocks, strict=True)
         return np.concatenate([B @ W[own] for B, (_, own) in parts])
+
+    def on_weights(self, on_rows: Matrix) -> Array:
+        """``B' on_rows B``, for a symmetric matrix over the stacked rows."""
+        parts = list(zip(self.features, self.blocks, strict=True))
+        result = np.zeros((len(self.prior), len(self.prior)))
+        for s, (B, (rows, own)) in enumerate(parts):
+            pulled = on_rows[: rows.stop, rows] @ B
+            for other, (its_rows, its) in parts[: s + 1]:
+                result[its, own] = other.T @ pulled[its_rows]
+                result[own, its] = result[its, own].T
+        return result
 
     def spreads(self, W: Array) -> Array:
         """Each data set's mean of ``h h'``."""
@@ -182,10 +193,8 @@ def _posterior_roots(problem: Problem, H: Array, variances: Array, share: float 
     """
     vectors, lengths = sides(H, problem.triplets)
     doubt = 1 / (2 * np.cosh(np.minimum(np.abs(lengths[:, 1] - lengths[:, 0]), 50) / 2))
-    slopes = (
-        vectors
-        * ((doubt * np.sqrt(share * problem.votes.sum(axis=1)))[:, None] / lengths)[..., None]
-    )
+    stakes = doubt * np.sqrt(share * problem.votes.sum(axis=1))
+    slopes = vectors * (stakes[:, None] / lengths)[..., None]
     deviations = np.sqrt(variances).astype(np.float32)
     roots = np.empty((H.shape[1], len(variances), len(variances)), np.float32)
     for r in range(H.shape[1]):
@@ -193,15 +202,7 @@ def _posterior_roots(problem: Problem, H: Array, variances: Array, share: float 
         entries = np.column_stack([far - near, near, -far]).astype(np.float32).ravel()
         places = problem.triplets.ravel(), np.arange(0, len(entries) + 1, 3)
         jacobian = sp.csr_array((entries, *places), (len(near), len(H)))
-        on_rows = (jacobian.T @ jacobian).tocsr()
-        information = np.zeros(roots.shape[1:])
-        for s, (B, (rows, own)) in enumerate(zip(problem.features, problem.blocks, strict=True)):
-            pulled = on_rows[: rows.stop, rows] @ B
-            for other, (its_rows, its) in zip(
-                problem.features, problem.blocks[: s + 1], strict=False
-            ):
-                information[its, own] = other.T @ pulled[its_rows]
-                information[own, its] = information[its, own].T
+        information = problem.on_weights((jacobian.T @ jacobian).tocsr())
         information *= deviations * deviations[:, None]
         # The ridge is the prior, and a little more for the rounding of float32 products.
         ridge = 1 + 1e-6 * information.trace()
@@ -215,9 +216,8 @@ def _minimise(
     """The most probable weights near `W`, by L-BFGS in the coordinates that `roots` whiten."""
     precision = (1 / variances).astype(np.float32)[:, None]
     parts = list(zip(problem.features, problem.moments, problem.blocks, strict=True))
-    likeness *= (len(parts) > 1) / max(
-        float(problem.spreads(W).mean(axis=0).trace()) / W.shape[1], 1e-3
-    ) ** 2
+    spread = max(float(problem.spreads(W).mean(axis=0).trace()) / W.shape[1], 1e-3)
+    likeness *= (len(parts) > 1) / spread**2
 
     def weights(x: Array) -> Array:
         return W + (roots @ x.astype(np.float32).reshape(W.shape[1], -1, 1))[..., 0].T

@@ -102,9 +102,7 @@ def stack_rows(parts: Sequence[Matrix]) -> Matrix:
     if len(parts) == 1:
         return parts[0]
     if not any(hasattr(part, "toarray") for part in parts):
-        return (
-            namespace(parts[0]).concat(parts) if is_on_device(parts[0]) else np.concatenate(parts)
-        )
+        return namespace(parts[0]).concat(parts)
     offsets = [part for part in parts if isinstance(part, SparsePlusLowRank)]
     if not offsets:
         return sp.vstack([sp.csr_array(part) for part in parts], format="csr")
@@ -127,12 +125,10 @@ def fetch(name: str, X: Matrix, rows: Array) -> Matrix:
     """Some rows, in memory. Of a Dask array, only they reach this process."""
     if not is_lazy(X):
         return X[rows]
+    if not len(rows):
+        return np.empty((0, X.shape[1]), X.dtype)
     order = np.argsort(rows)
-    return (
-        check_rows(f"A sample of {name}", X[rows[order]])[np.argsort(order)]
-        if len(rows)
-        else X._meta
-    )
+    return check_rows(f"A sample of {name}", X[rows[order]])[np.argsort(order)]
 
 
 def map_rows(function: Callable[[Matrix], Any], X: Matrix, width: int) -> Any:

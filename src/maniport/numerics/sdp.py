@@ -19,6 +19,9 @@ from maniport.metrics import triplet_margins
 from maniport.numerics.graphs import laplacian
 from maniport.numerics.sdp_kernel import minimise
 
+Status = Literal["solved", "infeasible", "unfinished"]
+
+#: Most optima have this rank or less, and the certificate adds what is lacking.
 _FIRST_RANK = 4
 #: Up to this many rows, a dense eigensolver beats Lanczos.
 _DENSE_ROWS = 800
@@ -76,7 +79,7 @@ class Solution:
     gap: float
     violation: float
     n_steps: int
-    status: Literal["solved", "infeasible", "unfinished"]
+    status: Status
 
 
 def solve(
@@ -96,9 +99,8 @@ def solve(
     row_norm = n_sets / n
     F = rng.standard_normal((n, _FIRST_RANK)) if start is None else start.factor
     if rank is not None:
-        F = principal_components(F, rank) + 1e-3 * np.sqrt(row_norm) * rng.standard_normal(
-            (n, rank)
-        )
+        noise = 1e-3 * np.sqrt(row_norm) * rng.standard_normal((n, rank))
+        F = principal_components(F, rank) + noise
     F = problem.projected(F)
     multipliers = np.zeros(len(problem.triplets)) if start is None else start.multipliers
     cost, bound = problem.cost(), -np.inf if rank is None or start is None else start.bound
@@ -108,21 +110,12 @@ def solve(
     penalty = magnitudes.mean() / row_norm / max(1, len(triplets) / n)
     margins = triplet_margins(F, problem.triplets)
     n_steps, violation, precision, scale = 0, np.inf, 0.3, _scale(problem, F, margins)
-    status: Literal["solved", "infeasible", "unfinished"] = "unfinished"
+    status: Status = "unfinished"
     while status == "unfinished" and n_steps < max_steps:
         scaling = _preconditioner(F, problem.triplets[multipliers > 0], magnitudes, penalty)
         budget = min(_INNER_STEPS, max_steps - n_steps)
-        taken, slope = minimise(
-            F,
-            arrays,
-            triplets,
-            multipliers,
-            penalty,
-            problem.bounds,
-            scaling,
-            precision * scale,
-            budget,
-        )
+        lagrangian = arrays, triplets, multipliers, penalty, problem.bounds
+        taken, slope = minimise(F, *lagrangian, scaling, precision * scale, budget)
         n_steps += max(taken, 1)
         margins = triplet_margins(F, problem.triplets)
         multipliers = np.maximum(multipliers - penalty * margins, 0)

@@ -36,7 +36,7 @@ def inline(figure: Figure) -> str:
 
 def item(table: Table, row: int, name: str | None = None) -> dict[str, str | None]:
     """A row as the templates show it: its name and, for pictures, a thumbnail."""
-    id_ = str(row if table.given_ids is None else table.given_ids[row])
+    id_ = table.id_of(row)
     picture = _data_url(thumbnail(table.path / id_, 96)) if table.schema.image else None
     return {"name": name or id_, "picture": picture}
 

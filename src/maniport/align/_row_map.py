@@ -1,0 +1,66 @@
+"""The map that places a data set's rows, from their distances to some landmarks."""
+
+from dataclasses import dataclass, replace
+
+from maniport._arrays import beside, exp_in_place, namespace
+from maniport._types import Array, Matrix
+from maniport.numerics.neighbors import smallest
+from maniport.numerics.rows import map_rows
+from maniport.numerics.spaces import Space
+
+#: Values at the landmarks reach a new row from this many of them.
+_N_INTERPOLATED = 6
+
+
+@dataclass(frozen=True)
+class RowMap:
+    """A map from raw rows to some columns, in three parts that are added up.
+
+    Attributes
+    ----------
+    space : Space
+        Holds the landmarks.
+    at_landmarks : ndarray of shape (n_landmarks, n_columns)
+        Interpolated between the nearest landmarks.
+    of_pivots : ndarray of shape (2 n_pivots, n_columns)
+        Multiplies the squared distances to the first landmarks, and their Gaussian kernel.
+    width : float
+        Of that kernel: a typical squared distance.
+    """
+
+    space: Space
+    at_landmarks: Array
+    of_pivots: Array
+    width: float
+
+    def __call__(self, X: Matrix) -> Array:
+        return map_rows(self._place, X, len(self.space))
+
+    def mixed(self, weights: Array, shift: Array) -> "RowMap":
+        """The map to ``columns @ weights + shift``."""
+        local = self.at_landmarks @ weights + shift
+        return replace(self, at_landmarks=local, of_pivots=self.of_pivots @ weights)
+
+    def _place(self, X: Matrix) -> Array:
+        squares = self.space.distances(X)
+        of_pivots, n_pivots = beside(squares, self.of_pivots), len(self.of_pivots) // 2
+        scaled = kernel_exponents(squares[:, :n_pivots], self.width)
+        placed = self._interpolate(squares) + scaled @ of_pivots[:n_pivots, :]
+        return placed + exp_in_place(scaled) @ of_pivots[n_pivots:, :]
+
+    def _interpolate(self, squares: Array) -> Array:
+        """Shepard's weights, fading to 0 at the next landmark: continuous, and exact on them."""
+        xp = namespace(squares)
+        near, indices = smallest(squares, _N_INTERPOLATED + 1)
+        inverse = 1 / xp.clip(near, min=1e-6 * self.width)
+        weights = inverse[:, :-1] - 0.999 * inverse[:, -1:]
+        weights = weights / xp.sum(weights, axis=1, keepdims=True)
+        chosen = xp.reshape(indices[:, :-1], (-1,))
+        values = xp.take(beside(squares, self.at_landmarks), chosen, axis=0)
+        values = xp.reshape(values, (*weights.shape, values.shape[1]))
+        return (weights[:, None, :] @ values)[:, 0, :]
+
+
+def kernel_exponents(squares: Array, width: float) -> Array:
+    """``-squares / width``, bounded so that an outlier is not thrown out of the embedding."""
+    return namespace(squares).clip(squares * (-1 / width), min=-30.0)
