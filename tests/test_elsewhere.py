@@ -105,7 +105,7 @@ def test_a_cluster_agrees_with_one_machine(client, classifier, task, monkeypatch
 
 def test_the_commands_on_a_cluster(client, task, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("maniport.io._frames._LAZY_BLOCK", 100_000)
+    monkeypatch.setattr("maniport.io._parquet._LAZY_BLOCK", 100_000)
     pl.DataFrame(task[0]).with_columns(kind=task[1]).write_parquet("old.parquet")
     pl.DataFrame(task[2]).write_parquet("new.parquet")
     remote = f"--scheduler {client.scheduler.address}"

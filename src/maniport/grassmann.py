@@ -228,9 +228,11 @@ def _angles(X: Array, Y: Array) -> Array:
         from maniport._angle_kernels import column_lengths, overlaps
 
         overlap, x_squares, y_squares = overlaps(np.ascontiguousarray(X), np.ascontiguousarray(Y))
-    _check_orthonormal("X", X, x_squares if large else None)
-    _check_orthonormal("Y", Y, y_squares if large else None)
-    if not large:
+        _check_orthonormal("X", X, x_squares)
+        _check_orthonormal("Y", Y, y_squares)
+    else:
+        _check_orthonormal("X", X)
+        _check_orthonormal("Y", Y)
         overlap = X.mT @ Y
     if large and X.shape[-1] <= 16:
         cosines = -np.sort(-column_lengths(overlap.T.copy()).T)

@@ -104,11 +104,9 @@ def label_transfer_accuracy(
     from sklearn.neighbors import KNeighborsClassifier
 
     check_number("n_neighbors", n_neighbors, 1)
-    points, _ = stack_sets("the embeddings", [source, target])
+    (A, B), _ = stack_sets("the embeddings", [source, target])
     known = []
-    for name, rows, given in zip(
-        ("source", "target"), points, (source_labels, target_labels), strict=True
-    ):
+    for name, rows, given in ("source", A, source_labels), ("target", B, target_labels):
         labels = np.asarray(given, dtype=object)
         if labels.shape != (len(rows),) or (missing := is_missing(labels)).all():
             raise ValueError(f"{name}_labels must hold a label for each of {len(rows)} rows.")

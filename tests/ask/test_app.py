@@ -7,6 +7,7 @@ from maniport import ManifoldAligner
 from maniport.cli._ask import prepare
 from maniport.cli._console import Summary
 from maniport.cli._reading import Reading
+from maniport.io._table import Options
 
 OWN = {"Origin": "http://localhost"}
 
@@ -20,7 +21,7 @@ def start(tmp_path):
 
     def start(files=("a.csv", "b.csv"), show=("note",)):
         paths, model = [str(tmp_path / name) for name in files], ManifoldAligner(warm_start=True)
-        reading = Reading(None, [], None, [], None)
+        reading = Reading(Options())
         return prepare(
             paths, reading, tmp_path / "answers.csv", model, "Which?", "", list(show), Summary()
         ).test_client()

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from maniport import read
-from maniport.io import _delimited, _read, _table
+from maniport.io import _grid, _limits, _read, _table
 from maniport.io._output import staged
 
 CLEAN = "id,width,mass,kind\n007,1.5,-20,café\nNA,2.25,0.003,NA\n1e3,3.0,4000,1e3\nx y,0.5,7,007\n"
@@ -115,7 +115,6 @@ def test_indices_ids_and_text_are_never_features(saved, tmp_path):
         ("\nx y,0.5,7,007", "\n\n\nx y,0.5", "row 7, column 'mass': the cell is empty"),
         ("7,007\n", "7,007\nTotal,7.25,3987.003,\n", "the last row, 'Total', sums up"),
         ("mass", "width", "several columns named 'width'"),
-        ("kind", "sort", "no column 'kind'"),
     ],
 )
 def test_faults_are_named(old, new, message, saved):
@@ -178,7 +177,7 @@ def test_batches_equal_the_whole(saved, monkeypatch, rng):
     lines = [f'"row\n{i}",{a},{b}' for i, (a, b) in enumerate(rng.normal(size=(300, 2)))]
     path = saved("\n".join(["id,a,b", *lines]))
     whole = read(path)
-    monkeypatch.setattr(_delimited, "_BLOCK", 500)
+    monkeypatch.setattr(_grid, "_BLOCK", 500)
     batches = list(_read.read_batches(path, _table.Options(batch_size=1)))
     assert len(batches) > 10
     assert_array_equal(np.vstack([batch.X for batch in batches]), whole.X)
@@ -195,7 +194,7 @@ def test_text_stays_text_and_comes_back(tmp_path):
 
 
 def test_expansion_is_limited(saved, monkeypatch, tmp_path):
-    monkeypatch.setattr(_table, "_ALWAYS_ALLOWED", 10_000)
+    monkeypatch.setattr(_limits, "_ALWAYS_ALLOWED", 10_000)
     np.savez_compressed(tmp_path / "t.npz", X=np.zeros((5000, 100)))
     pl.DataFrame({"a": np.zeros(200_000)}).write_parquet(tmp_path / "t.parquet")
     saved(gzip.compress(b"a,b\n" + b"0,0\n" * 500_000), "t.csv.gz")

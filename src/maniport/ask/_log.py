@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from maniport.io._comparisons import RowIndex, read_triplets
-from maniport.io._delimited import open_grid
+from maniport.io._grid import open_grid
 from maniport.io._output import staged, write_rows
 from maniport.io._text import listing, positions
 

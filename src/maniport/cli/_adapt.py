@@ -4,18 +4,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 import maniport
-from maniport._arrays import to_host
+from maniport._checks import is_missing
 from maniport._progress import announce
-from maniport._types import Array, Matrix
+from maniport._types import Array
 from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading
+from maniport.cli._results import classify
 from maniport.io._models import write_model
 from maniport.io._output import check_outputs, separator, staged
-from maniport.io._table import Table
+from maniport.io._read import check_columns
+from maniport.io._table import Options, Table
 
 _CLASSIFIERS = {"adaptive": "AdaptiveClassifier", "transport": "ParallelTransportClassifier"}
 
@@ -37,7 +38,7 @@ def run(
         raise ValueError(
             f"--save needs --method {' or '.join(_CLASSIFIERS)}; {method} is a baseline."
         )
-    if (device or reading.lazy) and method != "adaptive":
+    if (device or reading.options.lazy) and method != "adaptive":
         raise ValueError("--device and --scheduler need the default method.")
     separator(output)
     check_outputs([output, save, report], reading.paths(*files))
@@ -50,7 +51,7 @@ def run(
     model.fit_domains([t.X for t in sources], [t.labels for t in sources], target.X)
     announce("Predicting")
     result = classify(model, on_device(target.X, device))
-    describe(model, method, result["prediction"], target.labels, summary)
+    _describe(model, method, result["prediction"], target.labels, summary)
     with staged() as staging:
         staging.table(output, [{"id": target.ids} | result])
         if save:
@@ -65,20 +66,7 @@ def run(
     summary.wrote([output, save, report])
 
 
-def classify(model: Any, X: Matrix) -> dict[str, Array]:
-    """Each row's class and confidence. An SVM's confidence ranks rows, but is no probability."""
-    if hasattr(model, "predict_proba"):
-        chances = to_host(model.predict_proba(X))
-    else:
-        scores = model.decision_function(X)
-        chances = softmax(
-            4 * (scores if scores.ndim == 2 else np.outer(scores, [-0.5, 0.5])), axis=1
-        )
-    confidence = chances.max(axis=1).astype(np.float64).round(4)
-    return {"prediction": model.classes_[chances.argmax(axis=1)], "confidence": confidence}
-
-
-def describe(
+def _describe(
     model: Any, method: str, predicted: Array, truth: Array | None, summary: Summary
 ) -> None:
     summary.add(
@@ -96,7 +84,7 @@ def describe(
                 zip(model.classes_, model.class_proportions_.tolist(), strict=True)
             ),
         )
-    if truth is not None and (known := np.not_equal(truth, None)).any():  # type: ignore[call-overload]
+    if truth is not None and (known := ~is_missing(truth)).any():
         accuracy = float(np.mean(predicted[known] == truth[known]))
         line = f"Accuracy on the target's {known.sum():,} labels, which the model never saw"
         summary.add(f"{line}: {accuracy:.1%}.", accuracy=accuracy)
@@ -105,7 +93,7 @@ def describe(
 def _read(files: list[str], reading: Reading) -> list[Table]:
     tables = [reading.table(files[0], 0)]
     if tables[0].labels is None:
-        Reading(reading.label, [], None, [], None).check_used(tables)
+        check_columns(tables, Options(reading.options.label))
     tables += [reading.table(source, i, tables[0]) for i, source in enumerate(files[1:], 1)]
     reading.check_used(tables)
     for table in tables[:-1]:

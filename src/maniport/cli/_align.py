@@ -10,19 +10,20 @@ import numpy as np
 import maniport
 from maniport._arrays import to_host
 from maniport._progress import announce
-from maniport._types import Array
 from maniport.align._shared_features import pair_by_columns
 from maniport.align._supervision import read_pairs
 from maniport.cli._console import Summary
 from maniport.cli._reading import Reading, name_datasets
+from maniport.cli._results import coordinates, matched, suspects, transferred
 from maniport.io import _comparisons
-from maniport.io._comparisons import TRIPLET_COLUMNS, Answers, RowIndex
+from maniport.io._comparisons import Answers, RowIndex
 from maniport.io._models import write_model
 from maniport.io._output import check_outputs, staged
 from maniport.io._table import Table
 from maniport.io._text import plain
 
 _ALIGNERS = {"manifold": "ManifoldAligner", "sdma": "SDMA", "laplacian": "LaplacianAligner"}
+_TABLES = ("matches", "transferred_labels", "suspect_answers")
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,7 @@ def run(
     summary: Summary,
 ) -> None:
     named = name_datasets(arguments)
-    names = [f"{name}_embedding" for name in named] + [
-        "matches",
-        "transferred_labels",
-        "suspect_answers",
-    ]
+    names = [*(f"{name}_embedding" for name in named), *_TABLES]
     inputs = reading.paths(*named.values(), evidence.triplets, evidence.pairs)
     check_outputs([*(folder / f"{name}.csv" for name in names), save, report], inputs)
     tables = reading.datasets(named, summary)
@@ -72,10 +69,9 @@ def run(
         f"{name}_embedding": [{"id": table.ids} | coordinates(embedding)]
         for (name, table), embedding in zip(tables.items(), model.embeddings_, strict=True)
     }
-    results["matches"] = [_match_columns(tables, *key, found) for key, found in matches.items()]
-    results["transferred_labels"] = _transferred(model, tables)
-    suspects = _suspects(model, answers, index)
-    results["suspect_answers"] = [suspects] if suspects else []
+    results["matches"] = [matched(tables, *key, found) for key, found in matches.items()]
+    results["transferred_labels"] = transferred(model, tables)
+    results["suspect_answers"] = suspects(model, answers, index)
     paths = {folder / f"{name}.csv": batches for name, batches in results.items() if batches}
     with staged() as staging:
         for path, batches in paths.items():
@@ -90,13 +86,6 @@ def run(
             with staging.open(report) as file:
                 file.write(align_page(model, index, matches, answers).encode())
     summary.wrote([*paths, save, report])
-
-
-def coordinates(embedding: Array) -> dict[str, Array]:
-    """An embedding's columns by name, to the seven digits that mean something."""
-    return {
-        f"dim{i}": column for i, column in enumerate(to_host(embedding).astype(np.float32).T, 1)
-    }
 
 
 def _supervision(
@@ -156,51 +145,3 @@ def _describe(model: Any, matches: dict[tuple[str, str], Any], summary: Summary)
     for (a, b), found in matches.items():
         if n_rows := int(found.unmatched.sum()):
             summary.add(f"{n_rows:,} rows of {a} seem to have no counterpart in {b}.")
-
-
-def _match_columns(tables: dict[str, Table], name: str, other: str, found: Any) -> dict[str, Any]:
-    n_rows = len(found.indices)
-    return {
-        "dataset": [name] * n_rows,
-        "id": tables[name].ids,
-        "match_dataset": [other] * n_rows,
-        "match_id": tables[other].ids[found.indices[:, 0]],
-        "distance": found.distances[:, 0].astype(np.float32),
-        "has_counterpart": ~found.unmatched,
-    }
-
-
-def _transferred(model: Any, tables: dict[str, Table]) -> list[dict[str, Any]]:
-    """From each labelled data set, a label for every row of the others, and for its own gaps."""
-    batches = []
-    for source, giver in tables.items():
-        if giver.labels is None or not any(giver.labels):
-            continue
-        for name, table in tables.items():
-            if name != source or None in giver.labels:
-                n_rows = table.X.shape[0]
-                labels = model.transfer(giver.labels, source, name)
-                if name == source:
-                    labels = [own or new for own, new in zip(giver.labels, labels, strict=True)]
-                batches.append(
-                    {
-                        "dataset": [name] * n_rows,
-                        "id": table.ids,
-                        "label": labels,
-                        "from": [source] * n_rows,
-                    }
-                )
-    return batches
-
-
-def _suspects(model: Any, answers: Answers | None, index: RowIndex) -> dict[str, Any]:
-    if answers is None or not hasattr(model, "suspect_triplets_"):
-        return {}
-    rows = model.suspect_triplets_
-    columns = zip(TRIPLET_COLUMNS, answers.triplets[rows].T, strict=True)
-    named = {name: list(map(index.full_name, column)) for name, column in columns}
-    return {
-        "line": answers.lines[rows],
-        **named,
-        "chance_wrong": model.error_probabilities_[rows].round(3),
-    }

@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from maniport._progress import announce
-from maniport._types import Array, Matrix
-from maniport.cli._adapt import classify
-from maniport.cli._align import coordinates
+from maniport._types import Matrix
 from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading
+from maniport.cli._results import Columns, classify, coordinates
 from maniport.io._models import load
 from maniport.io._output import check_outputs, separator, staged
-from maniport.io._read import read_batches, split_key
-from maniport.io._table import Options, Schema
+from maniport.io._read import read_batches
+from maniport.io._sources import split_key
+from maniport.io._table import Schema
 from maniport.io._text import listing, positions
 from maniport.numerics.rows import dense
-
-Columns = dict[str, Array]
 
 
 def run(
@@ -35,13 +33,7 @@ def run(
     separator(output)
     check_outputs([output], reading.paths(str(path), source))
     schema, compute = _prepare(load(path), path, source, dataset)
-    options = Options(
-        id=reading.id,
-        ignore=tuple(reading.ignore),
-        header=reading.header,
-        like=schema,
-        lazy=reading.lazy,
-    )
+    options = replace(reading.options, like=schema)
 
     def batches() -> Iterator[Columns]:
         ignored: dict[str, None] = {}
@@ -69,9 +61,8 @@ def _prepare(
         schema = getattr(model, "schemas_", [Schema(model.n_features_in_, names)])[0]
         if hasattr(model, "predict"):
             return schema, partial(classify, model)
-        return schema, lambda X: coordinates(
-            dense(model.set_output(transform="default").transform(X))
-        )
+        model.set_output(transform="default")
+        return schema, lambda X: coordinates(dense(model.transform(X)))
     if not hasattr(model, "transform"):
         raise ValueError(
             f"{type(model).__name__} cannot place new rows. Align with the default method."

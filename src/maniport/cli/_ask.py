@@ -5,7 +5,9 @@ import socket
 import sys
 import webbrowser
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from flask import Flask
 from werkzeug.serving import make_server
@@ -18,7 +20,7 @@ from maniport.cli._console import Summary
 from maniport.cli._reading import Reading, name_datasets
 from maniport.io._comparisons import RowIndex
 from maniport.io._output import check_outputs
-from maniport.io._read import read
+from maniport.io._read import read_table
 from maniport.io._table import Table
 from maniport.io._text import positions
 from maniport.numerics.spaces import METRICS
@@ -82,12 +84,11 @@ def _check_askable(table: Table, fewest: int) -> None:
         )
 
 
-def _shown(source: str, table: Table, reading: Reading, show: list[str]) -> dict:
+def _shown(source: str, table: Table, reading: Reading, show: list[str]) -> dict[str, Any]:
     """The chosen columns that this table has, as text: that is how labels are read."""
-    present = [
-        name for name, i in zip(show, positions(table.columns, show), strict=True) if i is not None
-    ]
-    others = {"id": reading.id, "ignore": reading.ignore, "header": reading.header, "like": table}
-    if present or table.schema.image or table.labels is None:
-        return {name: read(source, label=name, **others).labels for name in present}  # type: ignore[arg-type]
-    return {table.schema.label or "label": table.labels}
+    places = zip(show, positions(table.columns, show), strict=True)
+    present = [name for name, place in places if place is not None]
+    if not present and not table.schema.image and table.labels is not None:
+        return {table.schema.label or "label": table.labels}
+    options = replace(reading.options, like=table.schema)
+    return {name: read_table(source, replace(options, label=name)).labels for name in present}

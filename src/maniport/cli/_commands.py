@@ -151,7 +151,7 @@ def adapt(
         from maniport.cli._adapt import run
         from maniport.cli._reading import Reading
 
-        reading = Reading(label, labels or [], id_, ignore or [], header, bool(scheduler))
+        reading = Reading.of(label, labels, id_, ignore, header, bool(scheduler))
         run(files, reading, method.value, seed, output, save, report, summary, device)
 
 
@@ -199,18 +199,10 @@ def align(
         from maniport.cli._align import Evidence, make_aligner, run
         from maniport.cli._reading import Reading
 
-        reading = Reading(label, labels or [], id_, ignore or [], header, bool(scheduler))
+        reading = Reading.of(label, labels, id_, ignore, header, bool(scheduler))
         model = make_aligner(method.value, dimensions, metric, seed)
-        run(
-            datasets,
-            reading,
-            Evidence(triplets, pairs, shared_features),
-            model,
-            output,
-            save,
-            report,
-            summary,
-        )
+        evidence = Evidence(triplets, pairs, shared_features)
+        run(datasets, reading, evidence, model, output, save, report, summary)
 
 
 @app.command()
@@ -240,15 +232,8 @@ def apply(
         from maniport.cli._apply import run
         from maniport.cli._reading import Reading
 
-        run(
-            model,
-            file,
-            Reading(None, [], id_, ignore or [], header, bool(scheduler)),
-            dataset,
-            output,
-            summary,
-            device,
-        )
+        reading = Reading.of(None, None, id_, ignore, header, bool(scheduler))
+        run(model, file, reading, dataset, output, summary, device)
 
 
 @app.command()
@@ -281,12 +266,12 @@ def ask(
       maniport align cats/ dogs/ --triplets answers.csv -o aligned
     """
     with reporting(False) as summary:
-        from maniport.cli._align import make_aligner
+        from maniport import ManifoldAligner
         from maniport.cli._ask import prepare, serve
         from maniport.cli._reading import Reading
 
-        reading = Reading(label, [], id_, ignore or [], header)
-        model = make_aligner("manifold", None, metric, seed).set_params(warm_start=True)
+        reading = Reading.of(label, None, id_, ignore, header)
+        model = ManifoldAligner(metric=metric, warm_start=True, random_state=seed)
         page = prepare(
             datasets, reading, answers, model, question, participant, show or [], summary
         )

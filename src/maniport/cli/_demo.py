@@ -80,9 +80,10 @@ def _align(seed: int, summary: Summary) -> Figure:
     figure = Figure((12, 3.8), layout="constrained")
     shades = [own[:, 0] for own in places]
     cells = figure.add_gridspec(1, 3, width_ratios=[1, 1, 1.5])
-    for cell, name, X, shade in zip(cells, names, surfaces, shades, strict=False):  # type: ignore[call-overload]
-        ax = figure.add_subplot(cell, projection="3d", title=name, xticks=[], yticks=[], zticks=[])
-        ax.scatter(*X.T, c=shade, s=10)
+    for s, name in enumerate(names):
+        ax = figure.add_subplot(cells[s], projection="3d", title=name)
+        ax.scatter(*surfaces[s].T, c=shades[s], s=10)
+        ax.set(xticks=[], yticks=[], zticks=[])
         ax.view_init(10, -75)
     title = f"Aligned from 400 comparisons: {after:.0%} of new ones hold"
     return plot.embeddings(model, shades, title=title, ax=figure.add_subplot(cells[2]))

@@ -1,25 +1,34 @@
 """Reading the commands' inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from maniport._progress import announce
 from maniport.cli._console import Summary
-from maniport.io._read import read, split_key
-from maniport.io._table import Table
-from maniport.io._text import listing, plain
+from maniport.io._read import check_columns, read_table
+from maniport.io._sources import split_key
+from maniport.io._table import Options, Table
+from maniport.io._text import plain
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The options that say how tables are read."""
+    """How a command reads its tables, and the files of labels that go with them, in order."""
 
-    label: str | None
-    label_files: list[str]
-    id: str | None
-    ignore: list[str]
-    header: bool | None
-    lazy: bool = False
+    options: Options
+    label_files: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        label: str | None,
+        labels: list[str] | None,
+        id_: str | None,
+        ignore: list[str] | None,
+        header: bool | None,
+        lazy: bool = False,
+    ) -> "Reading":
+        return cls(Options(label, id_, tuple(ignore or ()), header, lazy=lazy), labels or [])
 
     def paths(self, *sources: str | None) -> list[Path]:
         """The files behind `sources` and the label files, all of which must exist."""
@@ -29,40 +38,17 @@ class Reading:
         """The input at this `place` in the command. It need not have every named column."""
         announce(f"Reading {source}")
         labels = self.label_files[place] if place < len(self.label_files) else None
-        return read(
-            source,
-            label=self.label,
-            labels=labels or None,
-            id=self.id,
-            ignore=self.ignore,
-            header=self.header,
-            like=like,
-            strict=False,
-            lazy=self.lazy,
-        )
+        options = replace(self.options, like=like.schema if like else None)
+        return read_table(source, options, labels or None)
 
     def check_used(self, tables: list[Table]) -> None:
-        """Refuse a column that no input has: a misspelt one would otherwise become a feature."""
+        """Refuse options that apply to none of the inputs."""
         if len(self.label_files) > len(tables):
             raise ValueError(
                 f"--labels is given {len(self.label_files)} times, for {len(tables)} inputs."
             )
-        columns = list(dict.fromkeys(name for table in tables for name in table.columns))
-        known = set(map(plain, columns))
-        label = None if self.label_files else self.label
-        for option, name in [
-            ("--label", label),
-            ("--id", self.id),
-            *(("--ignore", n) for n in self.ignore),
-        ]:
-            if name and plain(name) not in known:
-                others = (
-                    f"The columns are {listing(columns, 12)}."
-                    if columns
-                    else "Arrays take --labels FILE."
-                )
-                files = " or ".join(str(table.path) for table in tables)
-                raise ValueError(f"{option}: there is no column {name!r} in {files}. {others}")
+        label = None if self.label_files else self.options.label
+        check_columns(tables, replace(self.options, label=label))
 
     def datasets(self, named: dict[str, str], summary: Summary) -> dict[str, Table]:
         """Data sets that each have features of their own."""
@@ -79,16 +65,7 @@ def name_datasets(arguments: list[str]) -> dict[str, str]:
     for argument in arguments:
         name, _, source = argument.partition("=")
         if not source or Path(argument).exists():
-            path, key = split_key(source := argument)
-            shared = sum(other.startswith(f"{path}:") for other in arguments) > 1
-            path = path.absolute().resolve() if path.name in ("", "..") else path
-            name = (
-                key
-                if key and shared
-                else path.name
-                if path.is_dir()
-                else Path(path.name.removesuffix(".gz")).stem
-            )
+            name, source = _own_name(argument, arguments), argument
         if plain(name) in map(plain, named) or not name or set(name) & set("/\\:"):
             raise ValueError(
                 f"{name!r} cannot name the data set {source}. Give each a name of its own, without "
@@ -96,3 +73,13 @@ def name_datasets(arguments: list[str]) -> dict[str, str]:
             )
         named[name] = source
     return named
+
+
+def _own_name(source: str, sources: list[str]) -> str:
+    """A folder's or a file's name, or the key if several data sets share the file."""
+    path, key = split_key(source)
+    if key and sum(other.startswith(f"{path}:") for other in sources) > 1:
+        return key
+    if path.is_dir():
+        return path.resolve().name if path.name in ("", "..") else path.name
+    return Path(path.name.removesuffix(".gz")).stem

@@ -112,9 +112,8 @@ def make_triplets(
         wrong = rng.random(n_draws) < flip
         swap = (gaps[:, 0] > gaps[:, 1]) != wrong
         drawn[swap] = drawn[swap][:, [0, 2, 1]]
-        clear = ~np.isclose(gaps[:, 0], gaps[:, 1], rtol=1e-9, atol=0) & (
-            drawn[:, 1:] != drawn[:, :1]
-        ).all(axis=1)
+        distinct = (drawn[:, 1:] != drawn[:, :1]).all(axis=1)
+        clear = distinct & ~np.isclose(gaps[:, 0], gaps[:, 1], rtol=1e-9, atol=0)
         if not clear.any():
             raise ValueError("coordinates give nothing but ties: there are too few distinct rows.")
         triplets = np.concatenate([triplets, drawn[clear]])

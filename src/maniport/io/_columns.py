@@ -83,20 +83,16 @@ def assign_roles(
 ) -> Roles:
     """Roles from the columns' names and first cells. Without a header, `named` is False."""
     like = options.like
-    id_, label, *skipped = _asked(path, names, options)
+    asked = [options.id, options.label, *options.ignore]
+    id_, label, *skipped = (positions(names, [name])[0] if name else None for name in asked)
     if label is not None and like and not named and kinds.count("number") == like.n_features:
         label = label if kinds[label] != "number" else None  # it would leave a feature short
-    wanted = positions(names, like.feature_names) if like and like.feature_names and named else None
+    known = like.feature_names if like and named else None
+    wanted = find_features(path, names, known) if known else []
     free = [i for i in range(len(names)) if i not in {id_, label, *skipped}]
-    best, keys = _id_columns(names, columns, kinds, sorted(set(free).difference(wanted or ())))
+    best, keys = _id_columns(names, columns, kinds, sorted(set(free).difference(wanted)))
     id_ = best if id_ is None else id_
-    features = [i for i in free if kinds[i] == "number" and i not in keys]
-    if like and like.feature_names and wanted is not None:
-        if missing := [
-            name for name, i in zip(like.feature_names, wanted, strict=True) if i is None
-        ]:
-            raise ValueError(f"{path} lacks the feature columns {listing(missing)}.")
-        features = [i for i in wanted if i is not None]
+    features = wanted or [i for i in free if kinds[i] == "number" and i not in keys]
     if not features:
         raise ValueError(
             f"{path} has no columns of numbers; its columns are {listing(names)}. They must be "
@@ -121,19 +117,12 @@ def assign_roles(
     return Roles(names, features, id_, label, ignored, schema)
 
 
-def _asked(path: Path, names: list[str], options: Options) -> list[int | None]:
-    """The ID, label and ignored columns. A file that is read `like` another may lack them."""
-    like = options.like
-    asked = [
-        options.id or (like and like.id),
-        options.label or (like and like.label),
-        *options.ignore,
-    ]
-    found = [positions(names, [name])[0] if name else None for name in asked]
-    for name, place in zip(asked, found, strict=True):
-        if name and place is None and not like and options.strict:
-            raise ValueError(f"{path} has no column {name!r}; its columns are {listing(names)}.")
-    return found
+def find_features(path: Path, names: list[str], wanted: list[str]) -> list[int]:
+    """Where each of the `wanted` features is among `names`."""
+    places = positions(names, wanted)
+    if missing := [name for name, i in zip(wanted, places, strict=True) if i is None]:
+        raise ValueError(f"{path} lacks the feature columns {listing(missing)}.")
+    return [i for i in places if i is not None]
 
 
 def _id_columns(

@@ -11,8 +11,8 @@ import polars as pl
 
 from maniport._types import Array
 from maniport.align._layout import Layout
-from maniport.io._delimited import open_grid
-from maniport.io._read import blaming, split_key
+from maniport.io._grid import open_grid
+from maniport.io._sources import blaming, split_key
 from maniport.io._table import Table
 from maniport.io._text import composed, listing, positions, restore
 
@@ -108,12 +108,8 @@ def _read_rows(
             places = [positions([n.removeprefix("'") for n in names], header) for header in headers]
             fitting = [{k: i for k, i in enumerate(own) if i is not None} for own in places]
             if columns := next((own for own in fitting if len(own) >= fewest), None):
-                blocks = grid.blocks(line + 1, streaming=False)
-                cells = pl.concat(
-                    [grid.text(block, skip, line + 1) for block, skip in blocks]
-                    or [grid.text(b"", 0, 0)]
-                )
-                rows = enumerate(cells.select(restore(pl.all())).iter_rows(), line + 1)
+                cells = grid.all_text(line + 1).select(restore(pl.all()))
+                rows = enumerate(cells.iter_rows(), line + 1)
                 return path, [
                     (n, {k: row[i] for k, i in columns.items()}) for n, row in rows if any(row)
                 ]

@@ -25,12 +25,9 @@ def read_images(folder: Path, options: Options) -> Iterator[Table]:
     names = sorted(
         path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
     )
-    step = max(1, (options.batch_size or 3 * side**2 * len(names)) // (3 * side**2))
-    for start in range(0, len(names), step):
-        batch = names[start : start + step]
-        found = dict(
-            zip(batch, map_threads(lambda name: _pixels(folder, name, side), batch), strict=True)
-        )
+    for rows in options.batches(len(names), 3 * side**2):
+        results = map_threads(lambda name: _pixels(folder, name, side), names[rows])
+        found = dict(zip(names[rows], results, strict=True))
         ids = [name for name, result in found.items() if not isinstance(result, str)]
         ignored = [f"{name} ({why})" for name, why in found.items() if isinstance(why, str)]
         pixels = np.array([found[name] for name in ids], np.float32).reshape(-1, side * side, 3)

@@ -20,13 +20,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 import maniport
+from maniport._checks import check_choice
 from maniport.adapt._features import FeatureMap
 from maniport.adapt._kernel_ridge import KernelModel
 from maniport.adapt._scaling import Scaling
 from maniport.align._layout import Layout
 from maniport.align._row_map import RowMap
+from maniport.io._limits import check_archive
 from maniport.io._output import staged
-from maniport.io._table import Schema, Table, check_expansion
+from maniport.io._table import Schema, Table
 from maniport.numerics.rows import SparsePlusLowRank
 from maniport.numerics.spaces import Space
 from maniport.numerics.transport import TransportPath
@@ -100,23 +102,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Load an estimator that `save` wrote. Its output is identical to the saved one's."""
     path = Path(path)
     try:
+        check_archive(path)
         with zipfile.ZipFile(path) as archive:
-            check_expansion(path, sum(entry.file_size for entry in archive.infolist()))
-            document = json.loads(archive.read("model.json"))
-            if document["format"] != "maniport":
-                raise KeyError("format")
-            if document["version"] > VERSION:
-                raise ValueError(
-                    f"{path} is in format {document['version']}, and this maniport reads up to "
-                    f"{VERSION}. Upgrade maniport."
-                )
-            model = getattr(maniport, _ESTIMATORS[_ESTIMATORS.index(document["estimator"])])()
-            reader = _Decoder(archive)
-            state = {key: reader.decode(value) for key, value in document["state"].items()}
-            if any(hasattr(type(model), key) for key in state):
-                raise KeyError("state")
-            vars(model).update(state)
-            check_is_fitted(model)
+            return _read_model(path, archive)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise ValueError(f"{path}: {error.strerror}.") from None
     except Exception as error:
@@ -125,6 +113,23 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(
             f"{path} is not a maniport model, or it is damaged or cut short."
         ) from error
+
+
+def _read_model(path: Path, archive: zipfile.ZipFile) -> BaseEstimator:
+    document = json.loads(archive.read("model.json"))
+    check_choice("format", document["format"], ["maniport"])
+    if document["version"] > VERSION:
+        raise ValueError(
+            f"{path} is in format {document['version']}, and this maniport reads up to "
+            f"{VERSION}. Upgrade maniport."
+        )
+    model = getattr(maniport, check_choice("estimator", document["estimator"], _ESTIMATORS))()
+    decoder = _Decoder(archive)
+    state = {key: decoder.decode(value) for key, value in document["state"].items()}
+    if any(hasattr(type(model), key) for key in state):  # it would hide a method
+        raise KeyError("state")
+    vars(model).update(state)
+    check_is_fitted(model)
     return model
 
 
@@ -142,9 +147,8 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
         return {"array": name}
     if sp.issparse(value):
         rows = value.tocsr()
-        return {
-            "sparse": _encode([rows.data, rows.indices, rows.indptr, list(rows.shape)], archive)
-        }
+        parts = [rows.data, rows.indices, rows.indptr, list(rows.shape)]
+        return {"sparse": _encode(parts, archive)}
     if isinstance(value, list):
         return [_encode(item, archive) for item in value]
     if isinstance(value, tuple):

@@ -7,11 +7,6 @@ import numpy as np
 
 from maniport._types import Array, Matrix
 
-#: A compressed file may expand to this many bytes, or to this many times its size.
-_ALWAYS_ALLOWED, _MOST_EXPANSION = 1 << 30, 200
-#: Estimators keep a few hundred dense numbers for each feature.
-MOST_FEATURES = 2_000_000
-
 
 @dataclass(frozen=True)
 class Schema:
@@ -85,17 +80,12 @@ class Options:
     ignore: tuple[str, ...] = ()
     header: bool | None = None
     like: Schema | None = None
-    strict: bool = True
     key: str | None = None
     n_labels: int | None = None
     batch_size: int | None = None
     lazy: bool = False
 
-
-def check_expansion(path: Path, n_bytes: float) -> None:
-    """Refuse a file that would expand out of all proportion, before it does."""
-    if n_bytes > max(_ALWAYS_ALLOWED, _MOST_EXPANSION * path.stat().st_size):
-        raise ValueError(
-            f"{path} expands to more than 1 GiB and to over {_MOST_EXPANSION} times its size, "
-            "which is the limit. Save it uncompressed, or as a sparse matrix if it is mostly zeros."
-        )
+    def batches(self, n_rows: int, width: int) -> list[slice]:
+        """The rows of each batch, where a row takes `width` numbers."""
+        step = max(1, self.batch_size // max(width, 1) if self.batch_size else n_rows)
+        return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -15,6 +16,11 @@ _is_number = re.compile(NUMBER, re.ASCII).match
 def is_number(cell: str) -> bool:
     """Whether a cell is a number, with a decimal point or comma."""
     return bool(_is_number(cell.strip()))
+
+
+def whole(value: Any) -> Any:
+    """Workbooks and MATLAB keep every number as a float, though the user typed 3, not 3.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def composed(text: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from maniport import plot
+from maniport._checks import is_missing
 from maniport._types import Array, Matrix
 from maniport.io._table import Table
 from maniport.numerics.rows import fetch, sample_indices, stack_rows
@@ -19,7 +20,7 @@ _MOST_CLASSES = 25
 def adapt_page(
     model: Any, sources: list[Table], target: Table, prediction: Array, confidence: Array
 ) -> str:
-    taught = Counter(label for table in sources for label in table.labels)  # type: ignore[union-attr]
+    taught = Counter(np.concatenate([t.labels for t in sources if t.labels is not None]))
     found = Counter(prediction)
     classes = sorted(model.classes_, key=lambda c: -found[c])[: 2 * _MOST_CLASSES]
     doubtful = [
@@ -64,20 +65,15 @@ def _domains(model: Any, sources: list[Table], target: Table) -> Figure:
 
 def _checked(prediction: Array, truth: Array | None) -> dict[str, Any] | None:
     """Accuracy and confusions, where the target has labels."""
-    pairs = Counter(
-        p for p in zip(() if truth is None else truth, prediction, strict=False) if p[0] is not None
-    )
-    if not pairs:
+    if truth is None or not (known := ~is_missing(truth)).any():
         return None
-    totals: Counter[str] = Counter()
-    for (true, _), n in pairs.items():
-        totals[true] += n
+    pairs = Counter(zip(truth[known], prediction[known], strict=True))
     classes = sorted({name for pair in pairs for name in pair})
     return {
         "accuracy": sum(n for (true, guess), n in pairs.items() if true == guess) / pairs.total(),
         "n_rows": pairs.total(),
         "classes": classes if len(classes) <= _MOST_CLASSES else None,
         "pairs": pairs,
-        "totals": totals,
+        "totals": Counter(truth[known]),
         "commonest": [(*pair, n) for pair, n in pairs.most_common() if pair[0] != pair[1]][:15],
     }
