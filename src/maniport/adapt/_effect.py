@@ -8,10 +8,10 @@ from maniport._types import Array
 from maniport.adapt._domains import Domains
 from maniport.adapt._features import Shared
 from maniport.adapt._kernel_ridge import KernelModel, SourceFit
-from maniport.adapt._survey import Survey, survey_rows
+from maniport.adapt._survey import Survey, survey_size
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.kernels import gaussian
-from maniport.numerics.rows import map_rows
+from maniport.numerics.rows import map_rows, sample_indices
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ def measure_effect(
 
     # Not to adapt is to take the target's rows for the main source's.
     main = max(sample.sources, key=lambda d: sample.sources[d].shape[0])
-    plain = source.model(source.weights, source.temperature)
+    plain = source.unadapted()
     before = map_rows(lambda X: plain(shared.map(X, main)), sample.target_rows(), width)
-    kept, others = survey_rows(len(y), sample, rng), survey_rows(len(target), sample, rng)
+    kept, others = (sample_indices(len(own), survey_size(sample), rng) for own in (y, target))
     rows = np.concatenate([shared.sample.source_rows()[kept], target[others]])
     gap = domain_gap(gaussian(rows, rows), y[kept], found.mean_proportions)
     return Effect(proportions, float(np.mean(before.argmax(axis=1) != after)), gap)

@@ -9,14 +9,17 @@ from maniport._chunks import map_threads, stack_chunks
 from maniport._types import Array
 from maniport.adapt._domains import Domains
 from maniport.adapt._features import Shared
+from maniport.numerics.calibration import fit_correction, fit_temperature
 from maniport.numerics.discrepancy import shares
-from maniport.numerics.kernels import fit_temperature, gaussian, leave_one_out, whitener
+from maniport.numerics.kernels import gaussian, leave_one_out, whitener
 from maniport.numerics.rows import sample_indices
 
 #: The fewest kernel centres, and the most that a large source gets: one for every ten rows.
 _N_CENTRES = (800, 1600)
 #: The ridge for 500 source rows. It grows with the square root of their number.
 _RIDGE = 0.3
+#: Enough to hold a few rows of a class that is one in a hundred.
+_CALIBRATION_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,21 @@ class _Basis:
 
 
 @dataclass(frozen=True)
+class _Decoder:
+    """Logits are ``(scores @ mixing + offset) / temperature``.
+
+    Least squares alone hides a rare class, and one that lies between two others.
+    """
+
+    mixing: Array
+    offset: Array
+    temperature: float
+
+    def __call__(self, scores: Array) -> Array:
+        return scores @ self.mixing + self.offset
+
+
+@dataclass(frozen=True)
 class SourceFit:
     """The solution of ``(gram + ridge I) weights = moment``, for labels less their `prior`."""
 
@@ -57,12 +75,15 @@ class SourceFit:
     moment: Array
     ridge: float
     weights: Array
-    temperature: float
+    decoder: _Decoder
 
     def model(self, weights: Array, temperature: float) -> KernelModel:
         """The model that has these weights on the same basis."""
-        coefficients = self.basis.whitening @ weights / temperature
-        return KernelModel(self.basis.centres, coefficients, self.prior / temperature)
+        coefficients = self.basis.whitening @ (weights @ self.decoder.mixing) / temperature
+        return KernelModel(self.basis.centres, coefficients, self.decoder.offset / temperature)
+
+    def unadapted(self) -> KernelModel:
+        return self.model(self.weights, self.decoder.temperature)
 
 
 def fit_source(domains: Domains, shared: Shared, rng: np.random.Generator) -> SourceFit:
@@ -74,8 +95,8 @@ def fit_source(domains: Domains, shared: Shared, rng: np.random.Generator) -> So
     ridge = _RIDGE * (len(y) / 500) ** 0.5
     solver = whitener(gram, ridge)
     weights = solver @ (solver.T @ moment)
-    temperature = _temperature(shared.sample, basis, solver, weights, prior, rng)
-    return SourceFit(basis, prior, len(y), gram, moment, ridge, weights, temperature)
+    decoder = _calibrate(shared.sample, basis, solver, weights, prior, rng)
+    return SourceFit(basis, prior, len(y), gram, moment, ridge, weights, decoder)
 
 
 def _choose_basis(sample: Domains, n_source: int, rng: np.random.Generator) -> _Basis:
@@ -114,17 +135,21 @@ def _normal_equations(
     return total[:, : len(total)], total[:, len(total) :]
 
 
-def _temperature(
+def _calibrate(
     sample: Domains,
     basis: _Basis,
     solver: Array,
     weights: Array,
     prior: Array,
     rng: np.random.Generator,
-) -> float:
+) -> _Decoder:
     """Calibrate the source model on its leave-one-out scores."""
     y = sample.source_labels()
-    rows = sample_indices(len(y), 400, rng)
+    rows = sample_indices(len(y), _CALIBRATION_ROWS, rng)
     features, wanted = basis(sample.source_rows()[rows]), np.eye(len(prior))[y[rows]] - prior
     held_out = leave_one_out(features @ solver)(features @ weights, wanted)
-    return fit_temperature(held_out + prior, y[rows])
+    temperature, spread = fit_temperature(held_out + prior, y[rows]), held_out.std() + 1e-6
+    inputs = np.c_[held_out / spread, np.ones(len(rows))]
+    change = temperature * fit_correction((held_out + prior) / temperature, inputs, y[rows])
+    mixing, offset = np.eye(len(prior)) + change[:-1] / spread, prior + change[-1]
+    return _Decoder(mixing.astype(np.float32), offset.astype(np.float32), temperature)

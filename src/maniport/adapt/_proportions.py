@@ -1,24 +1,25 @@
-"""Tell a change of the class proportions from a shift of the features."""
+"""Tell a target that draws other rows of the same population from one whose features shifted."""
 
 import numpy as np
 from scipy.special import softmax
 
 from maniport._types import Array
 from maniport.adapt._trial import Trial
+from maniport.numerics.calibration import fit_temperature
 from maniport.numerics.discrepancy import class_weights, mean_discrepancy, shares
-from maniport.numerics.kernels import fit_temperature
+from maniport.numerics.neighbors import smallest
 from maniport.numerics.scaling import softening
 
 #: The gain in resemblance at which predicted proportions begin to count, and count in full.
 _EVIDENCE = (0.1, 0.28)
 
 
-def expected_proportions(trial: Trial, y: Array, prior: Array) -> tuple[Array, float]:
+def expected_proportions(trial: Trial) -> tuple[Array, float]:
     """Move from the source's class proportions to the predicted ones, as far as is credible.
 
     A shift of the features can fake any class counts, so one of three witnesses must speak.
     """
-    n_classes = len(prior)
+    y, prior, n_classes = trial.task.y, trial.task.prior, len(trial.task.prior)
     predicted = shares(trial.target_scores.argmax(axis=1), n_classes)
     weightings = [class_weights(y, proportions) for proportions in (prior, predicted)]
     temperature = fit_temperature(trial.held_out, y)
@@ -41,6 +42,27 @@ def expected_proportions(trial: Trial, y: Array, prior: Array) -> tuple[Array, f
     sharpening = 1 / max(1 - error * n_classes / (n_classes - 1), 0.5)
     proportions = np.maximum(prior + moved * sharpening * (predicted - prior), 0)
     return proportions / proportions.sum(), moved
+
+
+def coverage(trial: Trial) -> float:
+    """From 0 to 1: how clearly the target is just a part of the source, such as one age group.
+
+    Its mean has then moved by more than the spacing of the rows could hide, yet its rows have
+    source rows as near as the source's own do, and taking the move away brings them no nearer.
+    """
+    n = len(trial.task.y)
+    products, lengths = trial.products[:, :n], trial.products.diagonal()
+    move = float(trial.products[n:, n:].mean())  # squared; the source's mean is 0
+
+    def spacing(own_lengths: Array, own_products: Array, skipped: int = 0) -> float:
+        nearest = smallest(lengths[:n] - 2 * own_products, 3 + skipped)[0][:, skipped:]
+        return max(float(own_lengths.mean() + nearest.mean()), 1e-6)
+
+    within, raw = spacing(lengths[:n], products[:n], 1), spacing(lengths[n:], products[n:])
+    centred = spacing(lengths[n:] - move, products[n:] - products[n:].mean(axis=0))
+    moved = np.interp(move / within, (0.05, 0.1), (0, 1))
+    inside = np.interp(raw / within, (1.1, 1.25), (1, 0))
+    return float(moved * inside * np.interp(centred / raw, (0.93, 1), (0, 1)))
 
 
 def _resemblances(products: Array, weightings: list[Array]) -> list[float]:

@@ -62,7 +62,7 @@ def fit_scaling(sample: Domains, found: Survey) -> Scaling:
     target, target_mix = (pool(v, sample.targets or sample.sources) for v in (own, mixes))
     n_target = sum(sizes[d] for d in sample.targets or sample.sources)
     trust = n_target / (n_target + 20)  # a handful of target rows says little about variances
-    gain = feature_gains(source, source + trust * (target - source))
+    gain = found.emphasis * feature_gains(source, source + trust * (target - source))
     effects = _class_effects(sample)
     origin = target[0] - (target_mix - pool(mixes, sample.sources)) @ effects
     origin += (1 - strength) * (source[0] - origin)

@@ -24,6 +24,9 @@ _SOFTNESS = 0.3
 _LAST_SOFTNESS = 0.7
 #: From 0 to 1: how hard the soft labels are pulled to the expected class proportions.
 _BALANCE = 0.7
+#: Scores at unit spread have lost the prior, and would flood a rare class. Soft labels are sharper
+#: than probabilities, so its logarithm counts this many times.
+_PRIOR_WEIGHT = 2.0
 #: The share of the first scores in every round, which keeps the labels from drifting.
 _ANCHOR = 0.2
 #: The source's weight in the rounds, and in the final model, beside the target's.
@@ -34,7 +37,7 @@ _FINAL_SOURCE_WEIGHT = 0.2
 def self_train(source: SourceFit, shared: Shared, found: Survey) -> KernelModel:
     """One model, fitted to the source and to the soft labels of the target's sample."""
     if not found.strength:
-        return source.model(source.weights, source.temperature)
+        return source.unadapted()
     target, prior = source.basis.in_chunks(shared.sample.target_rows()), source.prior
     first = target @ source.weights
     # However large the source, it may outweigh the target only as far as there is no shift.
@@ -47,37 +50,38 @@ def self_train(source: SourceFit, shared: Shared, found: Survey) -> KernelModel:
     )
     hat = stack_chunks(lambda rows: target[rows] @ solver, *target.shape)
     pull = _SOURCE_WEIGHT * (solver.T @ moment)
-    soft = _soft_labels(shared, found, first, hat, pull, prior) - prior
+    soft = _soft_labels(source, shared, found, first, hat, pull) - prior
 
     taught = (1 - _ANCHOR) * soft + _ANCHOR * soft.std() * _unit_spread(first)
     wanted = first + found.strength * (taught - first)
     weights = final_solver @ (final_solver.T @ (final * moment + target.T @ wanted))
-    confidence = _confidence(first + prior, source.temperature)
-    return source.model(weights, _temperature_for(target @ weights + prior, confidence))
+    confidence = _confidence(source.decoder(first), source.decoder.temperature)
+    return source.model(weights, _temperature_for(source.decoder(target @ weights), confidence))
 
 
 def _soft_labels(
-    shared: Shared, found: Survey, first: Array, hat: Array, pull: Array, prior: Array
+    source: SourceFit, shared: Shared, found: Survey, first: Array, hat: Array, pull: Array
 ) -> Array:
     """Soft labels for the target. Each row is scored without its own, so none confirms itself.
 
     ``hat @ hat.T`` is the ridge's hat matrix, and ``hat @ pull`` the source's part of the scores.
     """
-    targets = shared.sample.targets
+    targets, prior, mixing = shared.sample.targets, source.prior, source.decoder.mixing
+    bias = _PRIOR_WEIGHT * (1 - found.label_shift) * np.log(prior / prior.max())
     ends = np.cumsum([len(X) for X in targets.values()])[:-1]
     graphs = [_graph(X) for X in targets.values()]
     reach = float(np.interp(shared.homophily, (0, 1), _REACH)) * found.strength
 
     def soften(scores: Array, softness: float) -> Array:
         smooth = map(diffuse, graphs, np.split(scores, ends), repeat(reach))
-        parts = zip(targets, smooth, strict=True)
-        return np.concatenate([_balance(part, found.proportions[d], softness) for d, part in parts])
+        logits = [_unit_spread(part) / softness + bias for part in smooth]
+        return np.concatenate(list(map(_balance, logits, found.proportions.values())))
 
-    anchor, without_own = _unit_spread(first), leave_one_out(hat)
+    anchor, without_own = _unit_spread(first @ mixing), leave_one_out(hat)
     soft = soften(anchor, _SOFTNESS)
     for softness in [_SOFTNESS] * (_ROUNDS - 1) + [_LAST_SOFTNESS]:
         wanted = soft - prior
-        held_out = without_own(hat @ (pull + hat.T @ wanted), wanted)
+        held_out = without_own(hat @ (pull + hat.T @ wanted), wanted) @ mixing
         soft = soften((1 - _ANCHOR) * _unit_spread(held_out) + _ANCHOR * anchor, softness)
     return soft
 
@@ -94,9 +98,9 @@ def _unit_spread(scores: Array) -> Array:
     return centred / max(centred.std(), np.float32(1e-12))
 
 
-def _balance(scores: Array, proportions: Array, softness: float) -> Array:
+def _balance(logits: Array, proportions: Array) -> Array:
     """A softmax whose class totals are pulled to `proportions`, by unbalanced Sinkhorn steps."""
-    odds = softmax(_unit_spread(scores) / softness, axis=1) + 1e-20
+    odds = softmax(logits, axis=1) + 1e-20
     wanted = (proportions + 1e-4).astype(np.float32)
     boost = np.ones_like(wanted)
     # The proportions of a handful of rows are mostly chance.

@@ -1,7 +1,6 @@
 """A first look with an unadapted model: which scaling, which classes, and how much shift."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,13 +8,16 @@ import scipy.sparse as sp
 from maniport._chunks import map_threads
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
-from maniport.adapt._proportions import expected_proportions
-from maniport.adapt._trial import Trial, try_scaling
+from maniport.adapt._emphasis import telling_features
+from maniport.adapt._proportions import coverage, expected_proportions
+from maniport.adapt._trial import Task, Trial, is_near, try_scaling
 from maniport.numerics.discrepancy import domain_gap, shares
-from maniport.numerics.rows import sample_indices, stack_rows
+from maniport.numerics.rows import stack_rows
 
 #: Rows of each domain on which the scaling is chosen, and on which the domains are compared.
 _CHOICE_ROWS, _COMPARED_ROWS = 350, 800
+#: A trial's matrices are rows by rows.
+_MOST_ROWS = 2000
 #: Warps, each with the kernel sharpnesses to try; those that survive a shift best come first.
 _CANDIDATES = {"shares": (1.0,), "root": (1.0,), "none": (1.0, 4.0)}
 #: Under a full shift, an earlier candidate is kept unless it is this many standard errors worse.
@@ -30,19 +32,21 @@ class Survey:
 
     Attributes
     ----------
-    warp, sharpness
-        The scaling and the kernel width that suit the source.
+    warp, emphasis, sharpness
+        The scaling, the features' weights and the kernel width that suit the source.
     proportions : dict
         Each target's expected class proportions.
     label_shift : float
         From 0 to 1: how far those moved from the source's to the predicted ones.
     strength : float
         From 0 to 1: how much adapting the shift calls for, once the proportions are allowed for.
+        A target that is just a part of the source calls for none.
     gap : float
         The distance between the domains, in distances between classes.
     """
 
     warp: str
+    emphasis: Array | float
     sharpness: float
     proportions: dict[int, Array]
     label_shift: float
@@ -57,51 +61,70 @@ class Survey:
 
 def survey(sample: Domains, rng: np.random.Generator) -> Survey:
     """Compare the source with each target. The target that has moved most sets the scaling."""
-    labels = sample.source_labels()
-
-    def shuffled(n_rows: int) -> Array:
-        return rng.permutation(survey_rows(n_rows, sample, rng))
-
-    rows = shuffled(len(labels))
-    source, prior = sample.source_rows()[rows], shares(labels, len(sample.classes))
+    labels, size = sample.source_labels(), survey_size(sample)
+    order, prior = rng.permutation(len(labels)), shares(labels, len(sample.classes))
+    source, y = sample.source_rows()[order], labels[order]
     found = [
-        _compare(source, labels[rows], prior, X[shuffled(X.shape[0])], d)
+        _compare(Task(source, y, X[rng.permutation(X.shape[0])], prior), size, d)
         for d, X in (sample.targets or {0: source}).items()
     ]
     worst = max(found, key=lambda one: one.strength)
     if not sample.targets:
-        return Survey(worst.warp, worst.sharpness, {}, 0.0, 0.0, 0.0)
+        return replace(worst, proportions={}, label_shift=0.0, strength=0.0, gap=0.0)
     proportions = {d: p for one in found for d, p in one.proportions.items()}
     label_shift, gap = np.mean([(one.label_shift, one.gap) for one in found], axis=0).tolist()
-    return Survey(worst.warp, worst.sharpness, proportions, label_shift, worst.strength, gap)
+    return replace(worst, proportions=proportions, label_shift=label_shift, gap=gap)
 
 
-def survey_rows(n_rows: int, sample: Domains, rng: np.random.Generator) -> Array:
+def survey_size(sample: Domains) -> int:
     """Enough rows to compare domains on: several hundred, or a few for each class."""
-    return sample_indices(n_rows, min(max(_COMPARED_ROWS, 4 * len(sample.classes)), 2000), rng)
+    return min(max(_COMPARED_ROWS, 4 * len(sample.classes)), _MOST_ROWS)
 
 
-def _compare(source: Matrix, y: Array, prior: Array, target: Matrix, domain: int) -> Survey:
-    """Choose the scaling on the first few of these shuffled rows, and then measure on all."""
-    few = slice(max(_CHOICE_ROWS, 4 * len(prior)))
-    warps = list(_CANDIDATES) if _are_magnitudes(source[few], target[few]) else ["none"]
-    attempt = partial(try_scaling, source[few], y[few], len(prior), target[few])
-    groups = map_threads(lambda warp: attempt(warp, _CANDIDATES[warp]), warps)
+def _compare(task: Task, size: int, domain: int) -> Survey:
+    """Choose the scaling on a few rows, and then measure on `size` of them."""
+    few = min(max(_CHOICE_ROWS, 4 * len(task.prior)), size)
+    choice = _choose_scaling(task.first(few))
+    n_rows = max(len(task.y), task.target.shape[0])
+
+    def measure(count: int, emphasis: Array | float = 1.0) -> Trial:
+        return try_scaling(task.first(count), choice.warp, [choice.sharpness], emphasis)[0]
+
+    trial = measure(size) if n_rows > few else choice
+    emphasis: Array | float = 1.0
+    if (weights := telling_features(task, trial)) is not None:
+        trial, emphasis = measure(size, weights), weights
+    proportions, moved = expected_proportions(trial)
+    if 0 < moved < 1 and size < min(n_rows, _MOST_ROWS):  # in doubt, look at more
+        trial = measure(_MOST_ROWS, emphasis)
+        proportions, moved = expected_proportions(trial)
+    strength = _strength(trial, proportions)
+    return Survey(
+        trial.warp,
+        emphasis,
+        trial.sharpness,
+        {domain: proportions},
+        moved,
+        strength and strength * (1 - coverage(trial)),
+        domain_gap(trial.kernel, trial.task.y, proportions),
+    )
+
+
+def _choose_scaling(task: Task) -> Trial:
+    """The best candidate or, under a shift, the sturdiest that is nearly as good."""
+    warps = list(_CANDIDATES) if _are_magnitudes(task.source, task.target) else ["none"]
+    groups = map_threads(lambda warp: try_scaling(task, warp, _CANDIDATES[warp]), warps)
     trials = [trial for group in groups for trial in group]
     best = min(trials, key=lambda trial: trial.errors.mean())
-    chosen = best
-    if best is not trials[0]:
-        patience = _PATIENCE * _strength(best, y[few], expected_proportions(best, y[few], prior)[0])
-        chosen = next(trial for trial in trials if _is_near(trial, best, patience))
-    if max(len(y), target.shape[0]) > few.stop:
-        (chosen,) = try_scaling(source, y, len(prior), target, chosen.warp, [chosen.sharpness])
-    proportions, moved = expected_proportions(chosen, y, prior)
-    strength, gap = _strength(chosen, y, proportions), domain_gap(chosen.kernel, y, proportions)
-    return Survey(chosen.warp, chosen.sharpness, {domain: proportions}, moved, strength, gap)
+    if best is trials[0]:
+        return best
+    patience = _PATIENCE * _strength(best, expected_proportions(best)[0])
+    return next(trial for trial in trials if is_near(trial.errors, best.errors, patience))
 
 
-def _strength(trial: Trial, y: Array, proportions: Array) -> float:
-    return min(1.0, (domain_gap(trial.kernel, y, proportions, n_errors=3) / _FULL_GAP) ** 2)
+def _strength(trial: Trial, proportions: Array) -> float:
+    gap = domain_gap(trial.kernel, trial.task.y, proportions, n_errors=3)
+    return min(1.0, (gap / _FULL_GAP) ** 2)
 
 
 def _are_magnitudes(*parts: Matrix) -> bool:
@@ -109,8 +132,3 @@ def _are_magnitudes(*parts: Matrix) -> bool:
     X = stack_rows(parts)
     signs = X.sign() if sp.issparse(X) else np.sign(X)
     return bool(np.abs(signs.sum(axis=0)).sum() >= 0.95 * abs(signs).sum())
-
-
-def _is_near(trial: Trial, best: Trial, n_errors: float) -> bool:
-    excess = trial.errors - best.errors
-    return bool(excess.mean() <= n_errors * excess.std() / np.sqrt(len(excess)))

@@ -1,4 +1,4 @@
-"""A small unadapted model, on which the survey tries a scaling."""
+"""Small unadapted models, on which the survey tries its scalings."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,8 +15,21 @@ _RIDGE = 0.2
 
 
 @dataclass(frozen=True)
+class Task:
+    """Shuffled rows of the source and of one target, and the whole source's class shares."""
+
+    source: Matrix
+    y: Array
+    target: Matrix
+    prior: Array
+
+    def first(self, n_rows: int) -> "Task":
+        return Task(self.source[:n_rows], self.y[:n_rows], self.target[:n_rows], self.prior)
+
+
+@dataclass(frozen=True)
 class Trial:
-    """Kernel ridge on one candidate. Matrices cover the source rows, then the target rows.
+    """Kernel ridge on one scaling. Matrices cover the source rows, then the target rows.
 
     Attributes
     ----------
@@ -27,6 +40,7 @@ class Trial:
     target_scores : ndarray of shape (n_target, n_classes)
     """
 
+    task: Task
     warp: str
     sharpness: float
     products: Array
@@ -37,23 +51,19 @@ class Trial:
 
 
 def try_scaling(
-    source: Matrix,
-    y: Array,
-    n_classes: int,
-    target: Matrix,
-    warp: str,
-    sharpnesses: Iterable[float],
+    task: Task, warp: str, sharpnesses: Iterable[float], emphasis: Array | float = 1.0
 ) -> list[Trial]:
     """Score the source by leave-one-out, and the target as if it had not shifted."""
-    source, target = warped(source, warp), warped(target, warp)
+    source, target = warped(task.source, warp), warped(task.target, warp)
     own = moments(source)
-    Z = standardise(stack_rows([source, target]), own[0], feature_gains(own, moments(target)))
+    gains = emphasis * feature_gains(own, moments(target))
+    Z = standardise(stack_rows([source, target]), own[0], gains)
     products = dense(Z @ Z.T).astype(np.float32)
     factors = softening(np.maximum(products.diagonal(), 0))
     softened = products * factors * factors[:, None]
-    n, squares = len(y), softened.diagonal()
+    n, squares = len(task.y), softened.diagonal()
     width = max(float(squares[:n].mean()), 1e-6)
-    wanted = np.eye(n_classes, dtype=np.float32)[y]
+    wanted = np.eye(len(task.prior), dtype=np.float32)[task.y]
     prior = wanted.mean(axis=0)
     trials = []
     for sharpness in sharpnesses:
@@ -61,7 +71,12 @@ def try_scaling(
         W = whitener(kernel[:n, :n], _RIDGE)
         dual = W @ (W.T @ (wanted - prior))
         misses = dual / np.vecdot(W, W)[:, None]
-        scores = kernel[n:, :n] @ dual + prior
-        errors = np.vecdot(misses, misses)
-        trials.append(Trial(warp, sharpness, products, kernel, wanted - misses, errors, scores))
+        outcome = wanted - misses, np.vecdot(misses, misses), kernel[n:, :n] @ dual + prior
+        trials.append(Trial(task, warp, sharpness, products, kernel, *outcome))
     return trials
+
+
+def is_near(errors: Array, best: Array, n_errors: float) -> bool:
+    """Whether the rows' `errors` are within `n_errors` standard errors of the `best`."""
+    excess = errors - best
+    return bool(excess.mean() <= n_errors * excess.std() / np.sqrt(len(excess)))

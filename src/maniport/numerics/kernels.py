@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import cholesky, get_lapack_funcs
-from scipy.special import log_softmax
 
 from maniport._arrays import exp_in_place, namespace
 from maniport._types import Array
@@ -48,16 +47,3 @@ def leave_one_out(hat: Array) -> Callable[[Array, Array], Array]:
     """
     leverage = np.minimum(np.vecdot(hat, hat), 0.99)[:, None]
     return lambda fitted, wanted: (fitted - leverage * wanted) / (1 - leverage)
-
-
-def fit_temperature(scores: Array, labels: Array) -> float:
-    """The T at which ``softmax(scores / T)`` best predicts `labels`, from held-out scores.
-
-    The labels are smoothed by Laplace's rule, or a faultless sample would give T = 0.
-    """
-    n_rows, n_classes = scores.shape
-    doubt = min(0.5, 2 / (n_rows + 2))
-    wanted = (1 - doubt) * np.eye(n_classes)[labels] + doubt / n_classes
-    candidates = np.geomspace(0.02, 1, 25)
-    fits = [np.vdot(wanted, log_softmax(scores / T, axis=1)) for T in candidates]
-    return float(candidates[np.argmax(fits)])
