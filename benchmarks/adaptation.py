@@ -87,8 +87,10 @@ def ablated(X, y, target, truth, constants, survey_changes):
             changes |= {
                 "proportions": {-1: np.unique(y, return_counts=True)[1] / len(y)},
                 "label_shift": 0,
+                "rival": None,
             }
-        return replace(found, **changes)
+        rival = found.rival and replace(found.rival, **changes)
+        return replace(found, **{"rival": rival} | changes)
 
     with ExitStack() as stack:
         stack.enter_context(patch.object(_adaptive, "survey", survey))

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits
-from sklearn.metrics import roc_auc_score
+from sklearn.datasets import load_digits, make_moons
+from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.adaptation_tasks import SUITES, no_shift, table1
+from benchmarks.adaptation_tasks import SUITES, no_shift, table1, uneven
 from maniport import AdaptiveClassifier, NoTargetWarning
 from maniport.datasets import make_typed_digits
 
@@ -45,6 +45,44 @@ def test_a_target_that_lacks_classes(kept):
         model.class_proportions_, np.bincount(task[3], minlength=10) / rows.sum(), atol=0.08
     )
     assert model.score(X[1::2], y[1::2]) > 0.95  # the missing classes can still be predicted
+
+
+def test_a_shifted_target_that_lacks_classes():
+    X, y = load_digits(return_X_y=True)
+    typed, truth = make_typed_digits()
+    with pytest.warns(NoTargetWarning):
+        unadapted = AdaptiveClassifier().fit(X / 16, y)
+    tasks = [task for _, *task in uneven([("", X / 16, y, typed, truth)], range(3))]
+    assert np.mean([accuracy(*task) - unadapted.score(*task[2:]) for task in tasks]) > 0.05
+
+
+@pytest.mark.parametrize("part", ["older", "one region", "one side"])
+def test_a_target_that_is_a_part_of_the_source(part, rng):
+    if part == "one side":
+        X, y = make_moons(2000, noise=0.2, random_state=0)
+    else:
+        region = rng.integers(6, size=2000)
+        X = np.c_[rng.uniform(20, 80, 2000), rng.normal(size=(2000, 2)), np.eye(6)[region]]
+        y = (X[:, 0] - 50) / 15 + X[:, 1] + (region - 2.5) / 2 > 0
+    chosen = X[800:, -1] > 0 if part == "one region" else X[800:, 0] > np.median(X[:, 0])
+    task = X[:800], y[:800], X[800:][chosen], y[800:][chosen]
+    assert accuracy(*task) >= plain_accuracy(*task) - 0.02
+
+
+@pytest.mark.parametrize("shift", [0, 0.3])
+def test_a_rare_class_is_neither_flooded_nor_lost(shift, rng):
+    y = np.arange(3000) % 50 == 0
+    X = rng.normal(size=(3000, 10)) + np.outer(y, 4 * np.eye(10)[0])
+    target = X[1500:] + shift * (np.arange(10) > 0)
+    predicted = AdaptiveClassifier().fit_domains(X[:1500], y[:1500], target).predict(target)
+    assert f1_score(y[1500:], predicted) > 0.75
+
+
+@pytest.mark.parametrize("n_features", [1, 20])
+def test_ordered_classes_among_noisy_columns(n_features, rng):
+    X = rng.normal(size=(1400, n_features))
+    y = np.digitize(X[:, 0], [-0.7, 0, 0.7])
+    assert accuracy(X[:800], y[:800], X[800:], y[800:]) > 0.93
 
 
 def test_the_report(shifted):

@@ -8,14 +8,11 @@ from maniport._checks import generator
 from maniport._chunks import serial_blas
 from maniport._progress import announce
 from maniport._types import Array, Matrix, Seed
+from maniport.adapt._attempt import attempt, reconsider
 from maniport.adapt._base import ROUTED, DomainClassifier, DomainTransformer
 from maniport.adapt._domains import Domains
 from maniport.adapt._effect import measure_effect
-from maniport.adapt._features import fit_features
-from maniport.adapt._kernel_ridge import fit_source
 from maniport.adapt._sampling import bounded, draw_sample
-from maniport.adapt._scaling import fit_scaling
-from maniport.adapt._self_training import self_train
 from maniport.adapt._survey import survey
 from maniport.numerics.rows import map_rows
 
@@ -70,16 +67,12 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
         with serial_blas():
             announce("Measuring the shift")
             sample = draw_sample(domains, rng)
-            found = survey(sample, rng)
-            announce("Laying the source on the target")
-            shared = fit_features(sample, fit_scaling(sample, found), found, rng)
-            announce("Training")
-            source = fit_source(domains, shared, rng)
-            model = self_train(source, shared, found)
-            effect = measure_effect(sample, found, shared, source, model, rng)
-        self._features, self._model, self.classes_ = shared.map, model, domains.classes
-        self._n_features_out = shared.map.n_features_out
-        self.shift_before_, self.shift_after_ = found.gap, effect.gap
+            first = attempt(domains, sample, survey(sample, rng), rng)
+            best = reconsider(first, domains, sample, rng)
+            effect = measure_effect(best, sample, rng)
+        self._features, self._model, self.classes_ = best.shared.map, best.model, domains.classes
+        self._n_features_out = self._features.n_features_out
+        self.shift_before_, self.shift_after_ = best.found.gap, effect.gap
         self.class_proportions_ = effect.proportions
         self.n_changed_ = round(n_target * effect.changed)
 

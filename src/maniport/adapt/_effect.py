@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from maniport._types import Array
+from maniport.adapt._attempt import Attempt
 from maniport.adapt._domains import Domains
-from maniport.adapt._features import Shared
-from maniport.adapt._kernel_ridge import KernelModel, SourceFit
-from maniport.adapt._survey import Survey, survey_size
+from maniport.adapt._survey import survey_size
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.kernels import gaussian
 from maniport.numerics.rows import map_rows, sample_indices
@@ -23,19 +22,11 @@ class Effect:
     gap: float
 
 
-def measure_effect(
-    sample: Domains,
-    found: Survey,
-    shared: Shared,
-    source: SourceFit,
-    model: KernelModel,
-    rng: np.random.Generator,
-) -> Effect:
-    """Compare `model` with the source's own, on the raw `sample`."""
+def measure_effect(outcome: Attempt, sample: Domains, rng: np.random.Generator) -> Effect:
+    """Compare the adapted model with the source's own, on the raw `sample`."""
+    found, shared, source, after = outcome.found, outcome.shared, outcome.source, outcome.predicted
     if not sample.targets:
         return Effect(source.prior.astype(np.float64), 0.0, found.gap)
-    y, target, width = sample.source_labels(), shared.sample.target_rows(), len(model.centres)
-    after = map_rows(model, target, width).argmax(axis=1)
     proportions = shares(after, len(sample.classes))
     if not found.strength:
         return Effect(proportions, 0.0, found.gap)
@@ -43,7 +34,9 @@ def measure_effect(
     # Not to adapt is to take the target's rows for the main source's.
     main = max(sample.sources, key=lambda d: sample.sources[d].shape[0])
     plain = source.unadapted()
+    width = len(plain.centres)
     before = map_rows(lambda X: plain(shared.map(X, main)), sample.target_rows(), width)
+    y, target = sample.source_labels(), shared.sample.target_rows()
     kept, others = (sample_indices(len(own), survey_size(sample), rng) for own in (y, target))
     rows = np.concatenate([shared.sample.source_rows()[kept], target[others]])
     gap = domain_gap(gaussian(rows, rows), y[kept], found.mean_proportions)

@@ -10,7 +10,7 @@ from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.adapt._scaling import Scaling
 from maniport.adapt._survey import Survey
-from maniport.numerics.discrepancy import class_weights, shares
+from maniport.numerics.discrepancy import class_weights, disagreement
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.procrustes import matching_rotation
 from maniport.numerics.rows import (
@@ -128,8 +128,7 @@ def _homophily(sample: Domains, rng: np.random.Generator) -> float:
     rows = sample_indices(len(y), max(1000, 6 * len(sample.classes)), rng)
     X, y = sample.source_rows()[rows], y[rows]
     neighbors = nearest(X, X, 5, skip_self=True)[1]
-    chance = np.sum(shares(y, len(sample.classes)) ** 2)
-    return max(0.0, float(((y[neighbors] == y[:, None]).mean() - chance) / max(1 - chance, 1e-9)))
+    return max(0.0, 1 - disagreement(y, neighbors))
 
 
 def _rotations(

@@ -12,6 +12,8 @@ from maniport.numerics.scaling import softening
 
 #: The gain in resemblance at which predicted proportions begin to count, and count in full.
 _EVIDENCE = (0.1, 0.28)
+#: Rival proportions move this share of the rows, and fill at least this share of the classes.
+_FAR, _FEWEST_CLASSES = 0.25, 0.4
 
 
 def expected_proportions(trial: Trial) -> tuple[Array, float]:
@@ -44,6 +46,18 @@ def expected_proportions(trial: Trial) -> tuple[Array, float]:
     return proportions / proportions.sum(), moved
 
 
+def rival_proportions(trial: Trial, expected: Array) -> Array | None:
+    """The predicted proportions, if they are far from the `expected` ones and deserve a trial.
+
+    They do not if a shift has herded the rows into a few classes.
+    """
+    prior = trial.task.prior
+    predicted = shares(trial.target_scores.argmax(axis=1), len(prior))
+    n_classes, n_expected = 1 / (predicted @ predicted), 1 / (prior @ prior)
+    herded = n_classes < max(2, _FEWEST_CLASSES * n_expected)
+    return None if herded or np.abs(predicted - expected).sum() / 2 < _FAR else predicted
+
+
 def coverage(trial: Trial) -> float:
     """From 0 to 1: how clearly the target is just a part of the source, such as one age group.
 
@@ -52,17 +66,19 @@ def coverage(trial: Trial) -> float:
     """
     n = len(trial.task.y)
     products, lengths = trial.products[:, :n], trial.products.diagonal()
-    move = float(trial.products[n:, n:].mean())  # squared; the source's mean is 0
+    along = trial.products[n:, n:].mean(axis=1)  # products with the move, as the source's mean is 0
+    move = float(along.mean())
 
-    def spacing(own_lengths: Array, own_products: Array, skipped: int = 0) -> float:
+    def spacings(own_lengths: Array, own_products: Array, skipped: int = 0) -> Array:
         nearest = smallest(lengths[:n] - 2 * own_products, 3 + skipped)[0][:, skipped:]
-        return max(float(own_lengths.mean() + nearest.mean()), 1e-6)
+        return np.maximum(own_lengths + nearest.mean(axis=1), 1e-6)
 
-    within, raw = spacing(lengths[:n], products[:n], 1), spacing(lengths[n:], products[n:])
-    centred = spacing(lengths[n:] - move, products[n:] - products[n:].mean(axis=0))
+    within, raw = spacings(lengths[:n], products[:n], 1).mean(), spacings(lengths[n:], products[n:])
+    centred = lengths[n:] - 2 * along + move, products[n:] - products[n:].mean(axis=0)
     moved = np.interp(move / within, (0.05, 0.1), (0, 1))
-    inside = np.interp(raw / within, (1.1, 1.25), (1, 0))
-    return float(moved * inside * np.interp(centred / raw, (0.93, 1), (0, 1)))
+    inside = np.interp((raw.mean() - 2 * raw.std() / len(raw) ** 0.5) / within, (1.1, 1.2), (1, 0))
+    no_nearer = np.interp(spacings(*centred).mean() / raw.mean(), (0.93, 1), (0, 1))
+    return float(moved * inside * no_nearer)
 
 
 def _resemblances(products: Array, weightings: list[Array]) -> list[float]:

@@ -9,7 +9,7 @@ from maniport._chunks import map_threads
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.adapt._emphasis import telling_features
-from maniport.adapt._proportions import coverage, expected_proportions
+from maniport.adapt._proportions import coverage, expected_proportions, rival_proportions
 from maniport.adapt._trial import Task, Trial, is_near, try_scaling
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.rows import stack_rows
@@ -43,6 +43,8 @@ class Survey:
         A target that is just a part of the source calls for none.
     gap : float
         The distance between the domains, in distances between classes.
+    rival : Survey or None
+        The same with the predicted proportions, if those were rejected but may yet be right.
     """
 
     warp: str
@@ -52,6 +54,7 @@ class Survey:
     label_shift: float
     strength: float
     gap: float
+    rival: "Survey | None" = None
 
     @property
     def mean_proportions(self) -> Array:
@@ -68,17 +71,22 @@ def survey(sample: Domains, rng: np.random.Generator) -> Survey:
         _compare(Task(source, y, X[rng.permutation(X.shape[0])], prior), size, d)
         for d, X in (sample.targets or {0: source}).items()
     ]
-    worst = max(found, key=lambda one: one.strength)
     if not sample.targets:
-        return replace(worst, proportions={}, label_shift=0.0, strength=0.0, gap=0.0)
-    proportions = {d: p for one in found for d, p in one.proportions.items()}
-    label_shift, gap = np.mean([(one.label_shift, one.gap) for one in found], axis=0).tolist()
-    return replace(worst, proportions=proportions, label_shift=label_shift, gap=gap)
+        return Survey(found[0].warp, found[0].emphasis, found[0].sharpness, {}, 0.0, 0.0, 0.0)
+    rivals = [one.rival or one for one in found]
+    return replace(_pool(found), rival=_pool(rivals) if any(one.rival for one in found) else None)
 
 
 def survey_size(sample: Domains) -> int:
     """Enough rows to compare domains on: several hundred, or a few for each class."""
     return min(max(_COMPARED_ROWS, 4 * len(sample.classes)), _MOST_ROWS)
+
+
+def _pool(found: list[Survey]) -> Survey:
+    worst = max(found, key=lambda one: one.strength)
+    proportions = {d: p for one in found for d, p in one.proportions.items()}
+    label_shift, gap = np.mean([(one.label_shift, one.gap) for one in found], axis=0).tolist()
+    return replace(worst, proportions=proportions, label_shift=label_shift, gap=gap)
 
 
 def _compare(task: Task, size: int, domain: int) -> Survey:
@@ -98,16 +106,16 @@ def _compare(task: Task, size: int, domain: int) -> Survey:
     if 0 < moved < 1 and size < min(n_rows, _MOST_ROWS):  # in doubt, look at more
         trial = measure(_MOST_ROWS, emphasis)
         proportions, moved = expected_proportions(trial)
-    strength = _strength(trial, proportions)
-    return Survey(
-        trial.warp,
-        emphasis,
-        trial.sharpness,
-        {domain: proportions},
-        moved,
-        strength and strength * (1 - coverage(trial)),
-        domain_gap(trial.kernel, trial.task.y, proportions),
-    )
+
+    def verdict(proportions: Array, moved: float) -> Survey:
+        strength = _strength(trial, proportions)
+        strength *= 1 - coverage(trial) if strength else 0
+        gap = domain_gap(trial.kernel, trial.task.y, proportions)
+        scaling = trial.warp, emphasis, trial.sharpness
+        return Survey(*scaling, {domain: proportions}, moved, strength, gap)
+
+    rival = rival_proportions(trial, proportions)
+    return replace(verdict(proportions, moved), rival=None if rival is None else verdict(rival, 1))
 
 
 def _choose_scaling(task: Task) -> Trial:

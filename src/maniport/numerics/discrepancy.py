@@ -1,4 +1,4 @@
-"""How two samples differ, from one matrix over the source's rows and then the target's."""
+"""How classes and samples differ. A kernel covers the source's rows, and then the target's."""
 
 import numpy as np
 
@@ -8,6 +8,12 @@ from maniport._types import Array
 def shares(labels: Array, n_classes: int) -> Array:
     """The proportion of each class."""
     return np.bincount(labels, minlength=n_classes) / len(labels)
+
+
+def disagreement(labels: Array, neighbors: Array) -> float:
+    """How often a row's neighbours have another label: 0 if never, and 1 at chance."""
+    by_chance = 1 - np.sum(shares(labels, 0) ** 2)
+    return float(np.mean(labels[neighbors] != labels[:, None]) / by_chance) if by_chance else 1.0
 
 
 def class_weights(y: Array, proportions: Array) -> Array:
