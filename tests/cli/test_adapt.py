@@ -140,6 +140,22 @@ def test_demo(run):
     assert summary["adapt"]["after"] > summary["adapt"]["before"] + 0.05
     assert summary["align"]["after"] > 0.93
     assert all(Image.open(name).width > 500 for name in summary["outputs"])
+    assert run("adapt pictures/old.csv pictures/new.csv --label digit -o p.csv")["accuracy"] > 0.75
+    sets = "pictures/curve.csv pictures/roll.csv"
+    assert run(f"align {sets} --triplets pictures/answers.csv -o out")["cv_score"] > 0.9
+
+
+def test_labels_that_other_programs_wrote(run, plants):
+    for name, frame in plants.items():
+        codes = frame["species"].rank(method="dense").astype(int)
+        frame.assign(species=codes.where(frame.index > 0) if name == "new" else codes).to_csv(
+            f"{name}.csv", index=False
+        )
+    assert run(ADAPT)["accuracy"] > 0.9
+    plants["old"].assign(species=["NA", "ctrl", "Ctrl"] * 30).to_csv("old.csv", index=False)
+    first, second = sorted(run(ADAPT)["warnings"])
+    assert first == "'Ctrl', 'ctrl' count as different classes."
+    assert second.startswith("The label 'NA' counts as a class.")
 
 
 @pytest.mark.parametrize("command", ["", "demo", "adapt", "align", "apply", "ask"])

@@ -79,3 +79,14 @@ def test_shared_features(run, surfaces):
 )
 def test_mistakes_give_one_line_and_write_nothing(command, message, run, surfaces):
     assert message in run(command, status=2)
+
+
+def test_no_table_of_an_earlier_run_is_left(run, surfaces):
+    run("align curve.csv roll.csv --triplets triplets.csv --label side -o out")
+    summary = run("align curve.csv roll.csv --triplets triplets.csv -o out")
+    assert sorted(map(str, Path("out").iterdir())) == sorted(summary["outputs"])
+
+
+def test_found_pairs_are_not_called_good(run, surfaces):
+    run("align curve.csv roll.csv --shared-features -o out --report r.html")
+    assert "only that it agrees with the pairs found" in Path("r.html").read_text()

@@ -117,3 +117,16 @@ def test_a_folder_of_mixed_pictures(tmp_path, monkeypatch):
     monkeypatch.setattr("maniport.io._images._MOST_PIXELS", 10_000)
     with pytest.raises(ValueError, match=r"large.webp has over"):
         read(tmp_path)
+
+
+def test_pictures_take_labels_by_name_and_stacks_are_refused(tmp_path):
+    (folder := tmp_path / "pictures").mkdir()
+    for i in (1, 2, 10):
+        Image.new("L", (8, 8), i).save(folder / f"img{i}.png")
+    (sheet := tmp_path / "sheet.csv").write_text("file,kind\nimg1,a\nimg2,b\nimg10,c\n")
+    table = read(folder, labels=sheet)
+    assert dict(zip(table.ids, table.labels, strict=True))["img10.png"] == "c"
+    page = Image.new("L", (8, 8))
+    page.save(folder / "stack.tif", save_all=True, append_images=[page])
+    with pytest.raises(ValueError, match=r"stack\.tif is a stack"):
+        read(folder)

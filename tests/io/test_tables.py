@@ -81,6 +81,11 @@ def test_no_header(saved):
 
 
 def test_headers_of_numbers(saved):
+    spectra = read(saved("400,402,kind\n.5,.1,a\n.3,.3,b\n"), label="kind")
+    assert read(saved("402,400\n.1,.2\n.3,.4\n"), like=spectra).X.tolist() == [
+        [0.2, 0.1],
+        [0.4, 0.3],
+    ]
     for header in ("sample,400,402", ",0,1"):
         assert read(saved(f"{header}\na,1,2\nb,3,4\n")).X.shape == (2, 2)
     assert read(saved("0,1,2\n.5,.1,.2\n.3,.3,.4\n")).X.shape == (2, 3)
@@ -97,10 +102,60 @@ def test_indices_ids_and_text_are_never_features(saved, tmp_path):
     frame.to_csv(tmp_path / "pandas.csv")
     table = read(tmp_path / "pandas.csv")
     assert (table.ids.tolist(), table.schema.feature_names) == (["10", "11", "12"], ["a", "on"])
-    assert table.ignored == ["plate_id (an ID)", "note (text)"]
+    assert table.ignored == ["plate_id (an ID or a date)", "note (text)"]
     assert table.X[:, 1].tolist() == [1, 0, 1]
     table = read(saved('"","a","cell"\n"1",2,"p"\n"2",3,"q"\n'))
     assert (table.ids.tolist(), table.X.tolist()) == (["p", "q"], [[2], [3]])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_feature"),
+    [
+        ("X", range(91, 103), False),
+        ("Sample", range(60, 0, -5), False),
+        ("SampleID", [7, 3] * 6, False),
+        ("Unnamed: 0.1", range(60, 0, -5), False),
+        ("day", [20240101, 20240315] * 6, False),
+        ("NO", [7, 3] * 6, True),
+        ("lipid", range(60, 0, -5), True),
+    ],
+)
+def test_bookkeeping_is_no_feature(name, values, is_feature, tmp_path):
+    pd.DataFrame({name: values, "a": np.linspace(0, 1, 12)}).to_csv(tmp_path / "t.csv", index=False)
+    assert read(tmp_path / "t.csv").schema.feature_names == [name] * is_feature + ["a"]
+
+
+def test_replicates_keep_their_names(saved):
+    assert read(saved("sample,a\np,1\np,2\nq,3\n")).ids.tolist() == ["p", "p", "q"]
+
+
+@pytest.mark.parametrize(
+    ("content", "label"),
+    [
+        ("sample,kind\nx y,007\nextra,z\n007,café\n1e3,1e3\nNA,NA\n", None),
+        ("sex,sample,kind\nf,NA,NA\nf,x y,007\nm,007,café\nm,1e3,1e3\n", "Kind"),
+        ("kind\nNA,NA\nx y,007\n007,café\n1e3,1e3\n", "kind"),
+        ("Diagnosis\ncafé\nNA\n1e3\n007\n", None),
+    ],
+)
+def test_a_file_of_labels_is_joined_by_id(content, label, saved):
+    data = saved("\n".join(line.rpartition(",")[0] for line in CLEAN.splitlines()))
+    assert_clean(read(data, labels=saved(content, "meta.csv"), label=label))
+
+
+@pytest.mark.parametrize(
+    ("content", "label", "message"),
+    [
+        ("id,kind\np,a\nq,a\nz,b\n", None, "no label for the row 'r'"),
+        ("id,kind\nx,a\ny,a\nz,b\n", None, "no label for the row 'p'"),
+        ("id,kind,sex\np,a,f\nq,a,m\nr,b,m\n", None, "several columns"),
+        ("id,kind,sex\np,a,f\nq,a,m\nr,b,m\n", "knid", "no column 'knid'"),
+        ("a\na\n", None, "transpose it"),
+    ],
+)
+def test_a_file_of_labels_that_does_not_fit(content, label, message, saved):
+    with pytest.raises(ValueError, match=message):
+        read(saved("id,a,b\np,1,2\nq,3,5\nr,5,1\n"), labels=saved(content, "m.csv"), label=label)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +168,8 @@ def test_indices_ids_and_text_are_never_features(saved, tmp_path):
         ("4000", '"4,000"', "row 4, column 'mass': '4,000'"),
         ("4000", "4,000", "row 4: it has 5 cells"),
         ("\nx y,0.5,7,007", "\n\n\nx y,0.5", "row 7, column 'mass': the cell is empty"),
-        ("7,007\n", "7,007\nTotal,7.25,3987.003,\n", "the last row, 'Total', sums up"),
+        ("7,007\n", "7,007\nTotal,7.25,3987.003,\n", "the row 'Total' sums up"),
+        ("7,007\n", "7,007\nMean,1.81,996.8,\nSD,1,2003,\n", "the row 'Mean' sums up"),
         ("mass", "width", "several columns named 'width'"),
     ],
 )
@@ -130,6 +186,8 @@ def test_faults_are_named(old, new, message, saved):
         ("a b\n1 2\n3 4\n", "no columns of numbers"),
         ("a\tb\n1,234\t5\n2,500\t6\n", "may group thousands"),
         ("a;b\n1,5;1.234\n2,5;3,5\n", "row 2, column 'b'"),
+        ("a;b\n987;5\n1.264;6\n", "'1.264', the point may"),
+        ("a,b\n1,ND\n2,ND\n3,ND\n4,0.5\n", "row 2, column 'b': 'ND'"),
         ("a,b\n1,5%\n2,6%\n", "'5%' is not a plain"),
         (bytes(range(256)), "not text"),
     ],

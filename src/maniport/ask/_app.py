@@ -55,6 +55,7 @@ class _Views:
         if not fields and not table.schema.image:
             names, values = table.schema.feature_names, dense(table.X[place : place + 1, :6])[0]
             fields = [[names[i] if names else str(i + 1), f"{v:.4g}"] for i, v in enumerate(values)]
+            fields += [["...", f"{table.X.shape[1] - 6:,} more"]] * (table.X.shape[1] > 6)
         return {
             "id": table.id_of(place),
             "dataset": self.index.names[owner],

@@ -9,6 +9,7 @@ import maniport
 from maniport._checks import is_missing
 from maniport._progress import announce
 from maniport._types import Array
+from maniport.cli._classes import agree_on_labels, question_classes
 from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading
@@ -17,6 +18,7 @@ from maniport.io._models import write_model
 from maniport.io._output import check_outputs, separator, staged
 from maniport.io._read import check_columns
 from maniport.io._table import Options, Table
+from maniport.io._text import listing
 
 _CLASSIFIERS = {"adaptive": "AdaptiveClassifier", "transport": "ParallelTransportClassifier"}
 
@@ -69,9 +71,8 @@ def run(
 def _describe(
     model: Any, method: str, predicted: Array, truth: Array | None, summary: Summary
 ) -> None:
-    summary.add(
-        f"Classified {len(predicted):,} rows into {len(model.classes_)} classes.", method=method
-    )
+    classes = f"{len(model.classes_)} classes: {listing(model.classes_)}"
+    summary.add(f"Classified {len(predicted):,} rows into {classes}.", method=method)
     if hasattr(model, "shift_before_"):
         summary.add(
             f"The domains were {model.shift_before_:.2f} apart and are now "
@@ -88,6 +89,8 @@ def _describe(
         accuracy = float(np.mean(predicted[known] == truth[known]))
         line = f"Accuracy on the target's {known.sum():,} labels, which the model never saw"
         summary.add(f"{line}: {accuracy:.1%}.", accuracy=accuracy)
+        if strangers := sorted(set(truth[known]) - set(model.classes_)):
+            summary.add(f"  No source has {listing(strangers)}, so those rows count as wrong.")
 
 
 def _read(files: list[str], reading: Reading) -> list[Table]:
@@ -107,6 +110,8 @@ def _read(files: list[str], reading: Reading) -> list[Table]:
             raise ValueError(
                 f"{table.path}: the row {str(row)!r} has no label. Label it or remove it."
             )
+    tables = agree_on_labels(tables)
+    question_classes(tables[:-1])
     return tables
 
 

@@ -1,5 +1,6 @@
 """``maniport align``."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
@@ -14,13 +15,13 @@ from maniport.align._shared_features import pair_by_columns
 from maniport.align._supervision import read_pairs
 from maniport.cli._console import Summary
 from maniport.cli._reading import Reading, name_datasets
-from maniport.cli._results import coordinates, matched, suspects, transferred
+from maniport.cli._results import coordinates, judge, matched, suspects, transferred
 from maniport.io import _comparisons
 from maniport.io._comparisons import Answers, RowIndex
 from maniport.io._models import write_model
 from maniport.io._output import check_outputs, staged
 from maniport.io._table import Table
-from maniport.io._text import plain
+from maniport.io._text import listing, plain
 
 _ALIGNERS = {"manifold": "ManifoldAligner", "sdma": "SDMA", "laplacian": "LaplacianAligner"}
 _TABLES = ("matches", "transferred_labels", "suspect_answers")
@@ -53,7 +54,8 @@ def run(
     named = name_datasets(arguments)
     names = [*(f"{name}_embedding" for name in named), *_TABLES]
     inputs = reading.paths(*named.values(), evidence.triplets, evidence.pairs)
-    check_outputs([*(folder / f"{name}.csv" for name in names), save, report], inputs)
+    possible = [folder / f"{name}.csv" for name in names]
+    check_outputs([*possible, save, report], inputs)
     tables = reading.datasets(named, summary)
     index = RowIndex(tables)
     answers = _comparisons.read_triplets(evidence.triplets, index) if evidence.triplets else None
@@ -64,7 +66,8 @@ def run(
     model.embeddings_ = list(map(to_host, model.embeddings_))
     announce("Matching")
     matches = {(a, b): model.match(a, b) for a, b in permutations(tables, 2)}
-    _describe(model, matches, summary)
+    verdict = judge(model, evidence.shared_features)
+    _describe(model, verdict, matches, summary)
     results = {
         f"{name}_embedding": [{"id": table.ids} | coordinates(embedding)]
         for (name, table), embedding in zip(tables.items(), model.embeddings_, strict=True)
@@ -84,8 +87,11 @@ def run(
             from maniport.report._align import align_page
 
             with staging.open(report) as file:
-                file.write(align_page(model, index, matches, answers).encode())
+                file.write(align_page(model, index, matches, answers, verdict).encode())
     summary.wrote([*paths, save, report])
+    for stale in (path for path in possible if path not in paths and path.exists()):
+        stale.unlink()  # it would pass for a part of this result
+        summary.add(f"Removed {stale}, which an earlier run wrote.")
 
 
 def _supervision(
@@ -106,6 +112,9 @@ def _supervision(
             for t in tables.values()
         ]
         pairs.append(read_pairs(layout, pair_by_columns(sets, layout, columns, random_state=seed)))
+        names = Counter(name for own in columns for name in own or ())
+        if shared := [name for name, count in names.items() if count > 1]:
+            summary.add(f"Found pairs from the shared columns {listing(shared)}.")
     labels = {name: table.labels for name, table in tables.items() if table.labels is not None}
     # Labels in just one of several data sets tie nothing together; they are only transferred.
     labels = labels if len(labels) >= min(2, len(tables)) else {}
@@ -129,19 +138,20 @@ def _supervision(
     }
 
 
-def _describe(model: Any, matches: dict[tuple[str, str], Any], summary: Summary) -> None:
+def _describe(
+    model: Any, verdict: str, matches: dict[tuple[str, str], Any], summary: Summary
+) -> None:
     n_dimensions = model.embeddings_[0].shape[1]
     summary.add(f"The embedding has {n_dimensions} dimensions.", dimensions=n_dimensions)
     if np.isfinite(score := getattr(model, "cv_score_", np.nan)):
-        summary.add(
-            f"It predicts {score:.1%} of held-out comparisons, where chance is 50%.", cv_score=score
-        )
+        line = f"It predicts {score:.1%} of held-out comparisons, where chance is 50%."
+        summary.add(f"{line} {verdict}", cv_score=score)
     if n_suspects := len(getattr(model, "suspect_triplets_", ())):
         summary.add(
-            f"{n_suspects:,} answers look wrong, and were overruled.", n_suspects=n_suspects
+            f"Answers that look wrong, and were overruled: {n_suspects:,}.", n_suspects=n_suspects
         )
     if hasattr(model, "duality_gap_"):
         summary.add(f"The duality gap is {model.duality_gap_:.1e}.", duality_gap=model.duality_gap_)
     for (a, b), found in matches.items():
         if n_rows := int(found.unmatched.sum()):
-            summary.add(f"{n_rows:,} rows of {a} seem to have no counterpart in {b}.")
+            summary.add(f"Rows of {a} that seem to have no counterpart in {b}: {n_rows:,}.")

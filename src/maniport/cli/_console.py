@@ -33,14 +33,15 @@ class Summary:
     def read(self, table: Any, n_rows: int | None = None) -> None:
         """Say what was read from a file, and what was not."""
         n_rows, schema = n_rows or table.X.shape[0], table.schema
-        roles = [
-            f", {r} from {name!r}"
-            for r, name in (("IDs", schema.id), ("labels", schema.label))
-            if name
-        ]
-        self.lines.append(
-            f"Read {table.path}: {n_rows:,} rows, {schema.n_features:,} features{''.join(roles)}."
-        )
+        roles = [f"{n_rows:,} rows", f"{schema.n_features:,} features"]
+        if names := schema.feature_names:
+            shown = names if len(names) < 9 else [*names[:5], "...", names[-1]]
+            roles[1] += f" ({', '.join(shown)})"
+        if schema.id or table.given_ids is None:
+            roles.append(f"IDs from {schema.id!r}" if schema.id else "IDs by position from 0")
+        if schema.label:
+            roles.append(f"labels from {schema.label!r}")
+        self.lines.append(f"Read {table.path}: {', '.join(roles)}.")
         if table.ignored:
             more = f" and {len(table.ignored) - 10} more" if len(table.ignored) > 10 else ""
             self.lines.append(f"  Ignored {', '.join(table.ignored[:10])}{more}.")

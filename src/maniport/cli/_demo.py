@@ -1,5 +1,6 @@
 """``maniport demo``."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,26 +11,45 @@ from sklearn.svm import SVC
 
 from maniport import plot
 from maniport._progress import announce
+from maniport._types import Array
 from maniport.adapt._adaptive import AdaptiveClassifier
 from maniport.align._manifold import ManifoldAligner
 from maniport.cli._console import Summary
+from maniport.cli._results import Columns
 from maniport.datasets import make_surfaces, make_triplets, make_typed_digits
+from maniport.io._comparisons import TRIPLET_COLUMNS
 from maniport.io._output import check_outputs, staged
 from maniport.metrics import triplet_accuracy
 
 
 def run(folder: Path, seed: int, summary: Summary) -> None:
-    paths = [folder / "adapt.png", folder / "align.png"]
-    check_outputs(paths, [])
-    figures = [_adapt(seed, summary), _align(seed, summary)]
+    pictures = [folder / "adapt.png", folder / "align.png"]
+    samples = [folder / f"{name}.csv" for name in ("old", "new", "curve", "roll", "answers")]
+    check_outputs(pictures + samples, [])
+    (digits, adapted), (surfaces, aligned) = _adapt(seed, summary), _align(seed, summary)
     with staged() as staging:
-        for path, figure in zip(paths, figures, strict=True):
+        for path, figure in zip(pictures, (adapted, aligned), strict=True):
             with staging.open(path) as file:
                 figure.savefig(file, format="png", dpi=110)
-    summary.wrote(paths)
+        # A user's own table may have one of these names.
+        fresh = not any(path.exists() for path in samples)
+        for path, columns in zip(samples, digits + surfaces, strict=True) if fresh else ():
+            staging.table(path, [columns])
+    summary.wrote(pictures)
+    if fresh:
+        summary.add(f"The same data is there as sample files. In {folder}, try:")
+        summary.add("  maniport adapt old.csv new.csv --label digit -o predictions.csv")
+        summary.add("  maniport align curve.csv roll.csv --triplets answers.csv -o aligned")
 
 
-def _adapt(seed: int, summary: Summary) -> Figure:
+def _table(prefix: str, X: Array, names: Iterable[str]) -> Columns:
+    return {
+        "id": [f"{prefix}{i}" for i in range(len(X))],
+        **dict(zip(names, X.T.round(4), strict=True)),
+    }
+
+
+def _adapt(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:
     announce("Adapting handwritten digits to typed ones (the first run also compiles)")
     pixels, labels = load_digits(return_X_y=True)
     handwritten, (typed, truth) = pixels / 16, make_typed_digits()
@@ -45,7 +65,7 @@ def _adapt(seed: int, summary: Summary) -> Figure:
     summary.add(f"  Accuracy before (an ordinary SVM): {before:.1%}. After adapting: {after:.1%}.")
     rng = np.random.default_rng(seed)
 
-    def one_of_each(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def one_of_each(X: Array, y: Array) -> Array:
         rows = [rng.choice(np.flatnonzero(y == digit)) for digit in range(10)]
         return 1 - X[rows].reshape(-1, 8, 8)
 
@@ -53,12 +73,13 @@ def _adapt(seed: int, summary: Summary) -> Figure:
     strips |= {
         f"typed, sorted\nby prediction{' ' * i}": one_of_each(typed, predicted) for i in range(3)
     }
-    return plot.image_strips(
-        strips, title=f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after"
-    )
+    title = f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after"
+    names = [f"pixel{i}" for i in range(64)]
+    old, new = _table("hand", handwritten, names), _table("typed", typed, names)
+    return [old | {"digit": labels}, new | {"digit": truth}], plot.image_strips(strips, title=title)
 
 
-def _align(seed: int, summary: Summary) -> Figure:
+def _align(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:
     announce("Aligning an S-curve with a Swiss roll")
     rng, names = np.random.default_rng(seed), ["S-curve", "Swiss roll"]
     surfaces, places = make_surfaces(random_state=rng)
@@ -86,4 +107,7 @@ def _align(seed: int, summary: Summary) -> Figure:
         ax.set(xticks=[], yticks=[], zticks=[])
         ax.view_init(10, -75)
     title = f"Aligned from 400 comparisons: {after:.0%} of new ones hold"
-    return plot.embeddings(model, shades, title=title, ax=figure.add_subplot(cells[2]))
+    plot.embeddings(model, shades, title=title, ax=figure.add_subplot(cells[2]))
+    curve, roll = _table("c", surfaces[0], "xyz"), _table("r", surfaces[1], "xyz")
+    named = np.array(curve["id"] + roll["id"])[answers]
+    return [curve, roll, dict(zip(TRIPLET_COLUMNS, named.T, strict=True))], figure

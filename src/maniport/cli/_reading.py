@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from maniport._progress import announce
+from maniport.cli._classes import agree_on_labels, question_classes
 from maniport.cli._console import Summary
 from maniport.io._read import check_columns, read_table
 from maniport.io._sources import split_key
@@ -52,11 +53,12 @@ class Reading:
 
     def datasets(self, named: dict[str, str], summary: Summary) -> dict[str, Table]:
         """Data sets that each have features of their own."""
-        tables = {name: self.table(source, i) for i, (name, source) in enumerate(named.items())}
-        self.check_used(list(tables.values()))
-        for table in tables.values():
+        tables = agree_on_labels([self.table(source, i) for i, source in enumerate(named.values())])
+        self.check_used(tables)
+        question_classes(tables)
+        for table in tables:
             summary.read(table)
-        return tables
+        return dict(zip(named, tables, strict=True))
 
 
 def name_datasets(arguments: list[str]) -> dict[str, str]:

@@ -66,7 +66,7 @@ def _from_arrays(
     vectors = {name: array for name, array in arrays.items() if _is_vector(array)}
     label, labels = named_vector(vectors, options.label)
     id_, ids = named_vector(vectors, options.id)
-    options = options if labels is None else replace(options, n_labels=len(labels))
+    options = options if labels is None else replace(options, n_labels=(len(labels),))
     name, turned = _find_matrix(path, arrays, {label, id_}, options, may_turn)
     X, (n_rows, n_features) = arrays[name], _shape(arrays[name], turned)
     check_width(path, n_features)
@@ -107,7 +107,7 @@ def _find_matrix(
     if options.like:
         ways = [way for way in ways if shapes[way][1] == options.like.n_features] or ways
     sizes = {array.size for array in arrays.values() if _is_vector(array)}
-    lengths = sizes if options.n_labels is None else {options.n_labels}
+    lengths = options.n_labels or sizes
     ways = [way for way in ways if shapes[way][0] in lengths] or ways
     if len({name for name, _ in ways}) != 1:
         found = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())

@@ -3,17 +3,27 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from maniport.io._table import Options, Schema
 from maniport.io._text import is_number, listing, plain, positions
 
 #: What pandas and R call the index that they write.
-_INDEX = re.compile(r"|unnamed: 0|index level 0|index|\.\.\.1|row\.names")
-_ID = re.compile(r"(.*[ .-])?id|barcode")
+_INDEX = re.compile(r"|unnamed: 0(\.\d+)?|index level 0|index|\.\.\.1|row\.names")
+_ID = re.compile(r"(.*[ .-])?id|barcode|(sample|subject|patient|cell|user)id")
+#: Over distinct whole numbers, these name an ID. Over others they may name a count.
+_NUMBERING = re.compile(
+    r"((sample|subject|patient|case|record|row|run)[ .]?)?(|no\.?|nr\.?|number|#)"
+)
+_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+#: Fewer rows than this could count up, or look like dates, by chance.
+_CONVINCING = 10
 #: Over a column of text, these show that a row of numbers is a header, such as wavelengths.
 _TEXT_HEADINGS = {"sample", "name", "label", "class", "cell", "file", "subject"}
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", "inf", "-inf"}
+#: Laboratories write these where a value is below what they can detect.
+_MISSING |= {"nd", "n.d.", "bdl", "<lod", "<loq"}
 
 
 @dataclass(frozen=True)
@@ -55,12 +65,14 @@ def has_header(path: Path, first: list[str], kinds: list[str], options: Options)
     words = [cell for cell in over_numbers if kind_of([cell]) == "text" and not cell.isdigit()]
     named = {plain(n) for n in aside if n and not n.isdigit()}
     headings = {plain(cell) for cell in first}
+    known = options.like and options.like.feature_names
     counting = [[str(i + start) for i in range(len(over_numbers))] for start in (0, 1)]
     if (
         2 * len(words) >= len(over_numbers)
         or not first[0]
         or headings & (named | _TEXT_HEADINGS)
-        or any(map(_ID.fullmatch, headings))
+        or any(map(_is_called_id, first))
+        or (known and headings >= set(map(plain, known)))
         or (len(over_numbers) > 3 and over_numbers in counting)
         or over_numbers == counting[0] != ["0"]
     ):
@@ -104,7 +116,9 @@ def assign_roles(
 
     used = {*features, id_, label}
     reasons = {i: "not a known feature" for i in free if kinds[i] == "number"}
-    reasons |= dict.fromkeys(keys, "an ID") | {i: "as asked" for i in skipped if i is not None}
+    reasons |= dict.fromkeys(keys, "an ID or a date") | {
+        i: "as asked" for i in skipped if i is not None
+    }
     ignored = [
         f"{names[i] or f'column {i + 1}'} ({reasons.get(i, kind)})"
         for i, kind in enumerate(kinds)
@@ -130,12 +144,33 @@ def _id_columns(
 ) -> tuple[int | None, list[int]]:
     """The best column of row IDs, and all that identify something and so are no features."""
     filled = [i for i in free if kinds[i] != "empty"]
-    called = [i for i in filled if _ID.fullmatch(plain(names[i]))]
-    indices = [i for i in filled[:2] if i < 2 and _INDEX.fullmatch(plain(names[i]))]
+    called = [i for i in filled if _is_called_id(names[i])]
+    indices = [i for i in filled[:4] if i < 4 and _INDEX.fullmatch(plain(names[i]))]
     texts = [i for i in filled if kinds[i] == "text"]
+    numbers = [i for i in filled if kinds[i] == "number" and i not in called + indices]
+    whole = [
+        i for i in numbers if len(columns[i]) >= _CONVINCING and all(map(str.isdecimal, columns[i]))
+    ]
+    numbering = [i for i in whole if _is_numbering(names[i], columns[i])]
+    dates = [i for i in whole if all(map(_DATE.fullmatch, columns[i]))]
+    if set(numbering + dates) == set(numbers):  # with nothing else, they are the data
+        numbering = dates = []
 
-    def distinct(group: list[int]) -> list[int]:
-        return [i for i in group if len(set(columns[i])) == len(columns[i])]
+    def distinct(group: list[int], share: float = 1) -> list[int]:
+        return [i for i in group if len(set(columns[i])) >= share * len(columns[i])]
 
     worded = [i for i in indices if i in texts]
-    return next(iter(distinct(called) + worded + distinct(texts) + indices), None), called + indices
+    ranked = distinct(called) + worded + distinct(texts) + numbering + indices
+    replicated = distinct(called + [i for i in texts if i == 0], 0.25)
+    return next(iter(ranked + replicated), None), called + indices + numbering + dates
+
+
+def _is_called_id(name: str) -> bool:
+    return bool(_ID.fullmatch(plain(name)) or re.search("[a-z]I[Dd]$", name))
+
+
+def _is_numbering(name: str, cells: list[str]) -> bool:
+    """Whether whole numbers count the rows, or are distinct and named as if they did."""
+    if _NUMBERING.fullmatch(plain(name)) and name != "NO":  # nitric oxide
+        return len(set(cells)) == len(cells)
+    return all(int(after) == int(before) + 1 for before, after in pairwise(cells))

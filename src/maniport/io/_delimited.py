@@ -7,7 +7,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from maniport.io._cells import checked_features, has_decimal_commas, split_features, text_column
+from maniport.io._cells import (
+    checked_features,
+    has_decimal_commas,
+    refuse_grouping_points,
+    split_features,
+    text_column,
+)
 from maniport.io._columns import Roles, assign_roles, has_header, kind_of
 from maniport.io._grid import Grid, open_grid
 from maniport.io._table import Options, Table
@@ -21,8 +27,11 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     types: list[type[pl.DataType]] = [pl.String] * grid.width
     for i in roles.features:
         types[i] = pl.Float64
-    head = [row[i] for row in grid.head[1:20] for i in roles.features[:1000] if i < len(row)]
-    comma = has_decimal_commas(path, pl.Series(head, dtype=pl.String), grid.delimiter, sure=False)
+    cells = [row[i] for row in grid.head[1:] for i in roles.features[:1000] if i < len(row)]
+    head = pl.Series(cells, dtype=pl.String)
+    if grid.delimiter == ";":
+        refuse_grouping_points(path, head)
+    comma = has_decimal_commas(path, head, grid.delimiter, sure=False)
     for block, skip in grid.blocks(line, streaming=options.batch_size is not None):
         try:
             frame = grid.parse(block, skip, types, comma)

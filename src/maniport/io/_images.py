@@ -61,6 +61,8 @@ def _pixels(folder: Path, name: str, side: int) -> Array | str:
             if file.width * file.height > _MOST_PIXELS:
                 raise Image.DecompressionBombError
             picture = _upright(file, 4 * side)
+            if _is_stack(file):
+                raise ValueError(f"{folder / name} is a stack of pages. Save one, or a projection.")
     except Image.DecompressionBombError:
         raise ValueError(
             f"{folder / name} has over {_MOST_PIXELS:,} pixels; scale it down."
@@ -71,6 +73,15 @@ def _pixels(folder: Path, name: str, side: int) -> Array | str:
         return "damaged or unreadable"
     small = np.asarray(picture.resize((side, side), Image.Resampling.BOX), np.float32)
     return small[..., None].repeat(3, axis=2) if picture.mode == "F" else small / 255
+
+
+def _is_stack(file: Image.Image) -> bool:
+    """Whether a TIFF has a second page that is more than a preview."""
+    if file.format != "TIFF" or not getattr(file, "is_animated", False):
+        return False
+    size = file.size
+    file.seek(1)
+    return file.size == size
 
 
 def _upright(file: Image.Image, side: int) -> Image.Image:

@@ -126,7 +126,7 @@ def _read_model(path: Path, archive: zipfile.ZipFile) -> BaseEstimator:
     model = getattr(maniport, check_choice("estimator", document["estimator"], _ESTIMATORS))()
     decoder = _Decoder(archive)
     state = {key: decoder.decode(value) for key, value in document["state"].items()}
-    if any(hasattr(type(model), key) for key in state):  # it would hide a method
+    if any(callable(getattr(type(model), key, None)) for key in state):  # it would hide a method
         raise KeyError("state")
     vars(model).update(state)
     check_is_fitted(model)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from maniport.io._arrays import read_mat, read_npy, read_npz
 from maniport.io._delimited import read_delimited
 from maniport.io._h5ad import read_h5ad
 from maniport.io._images import read_images
-from maniport.io._labels import read_labels
+from maniport.io._labels import labels_for, open_labels
 from maniport.io._parquet import read_parquet
 from maniport.io._sources import blaming, split_key
 from maniport.io._svmlight import read_svmlight
@@ -30,7 +31,7 @@ _READERS: dict[str, Callable[[Path, Options], Iterator[Table]]] = {
 }
 #: About how many numbers a batch holds.
 _BATCH = 1 << 23
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "sd", "std", "stdev"}
 
 
 def read(
@@ -56,7 +57,8 @@ def read(
         named "1", "2", ... By default, the IDs are an index column, one called ``id``, or distinct
         text. Neither is ever a feature.
     labels : str or Path, optional
-        A file with one label for each row, for data that has no label column.
+        A file of labels, for data that has no label column. They are matched by row ID where both
+        files have IDs, and otherwise in order.
     ignore : iterable of str
         Columns to leave out. Columns of text are always left out.
     header : bool, optional
@@ -85,20 +87,16 @@ def read_table(
     path: str | os.PathLike[str], options: Options, labels: str | os.PathLike[str] | None = None
 ) -> Table:
     """All of a file's rows. It need not have the columns that `options` names."""
-    given = None if labels is None else read_labels(Path(labels), options.label)
-    options = replace(options, n_labels=None if given is None else len(given))
+    given = None if labels is None else open_labels(Path(labels))
+    options = replace(options, n_labels=given.sizes if given else ())
     first, *others = parts = list(read_batches(path, options, whole=True))
     if others:
         ids, own = ([getattr(part, name) for part in parts] for name in ("given_ids", "labels"))
         joined = [None if column[0] is None else np.concatenate(column) for column in (ids, own)]
         X = stack_rows([part.X for part in parts])
         first = replace(first, X=X, given_ids=joined[0], labels=joined[1])
-    if given is not None and len(given) != first.X.shape[0]:
-        raise ValueError(
-            f"{labels} has {len(given)} labels, but {path} has {first.X.shape[0]} rows."
-        )
     _refuse_totals(first)
-    found = first.labels if given is None else given
+    found = first.labels if given is None else labels_for(first, given, options.label)
     if found is not None:
         spellings = {name: name and composed(name) for name in set(found)}
         found = np.array(list(map(spellings.get, found)), object)
@@ -145,13 +143,17 @@ def check_columns(tables: list[Table], options: Options) -> None:
 
 
 def _refuse_totals(table: Table) -> None:
-    """Spreadsheets often end in a row of sums or means, which is no sample."""
-    names = [own[-1] or "" for own in (table.given_ids, table.labels) if own is not None]
-    if name := next((name for name in names if plain(name).rstrip(":") in _TOTALS), None):
-        X = dense(table.X[:, :10])
-        sums = X[:-1].sum(axis=0)
-        means = sums / max(len(X) - 1, 1)
-        if any(np.isclose(X[-1], total, rtol=0.01).mean() > 0.5 for total in (sums, means)):
-            raise ValueError(
-                f"{table.path}: the last row, {name!r}, sums up the others. Remove it."
-            )
+    """Spreadsheets often end in rows of sums, means or deviations, which are no samples."""
+    n_rows, columns = (
+        table.X.shape[0],
+        [c for c in (table.given_ids, table.labels) if c is not None],
+    )
+    for row, names in product(range(max(1, n_rows - 5), n_rows), columns):
+        if plain(name := names[row] or "").rstrip(":") in _TOTALS:
+            X = dense(table.X[: row + 1, :10])
+            summaries = X[:-1].sum(axis=0), X[:-1].mean(axis=0), X[:-1].std(axis=0)
+            if any(np.isclose(X[-1], summary, rtol=0.05).mean() > 0.5 for summary in summaries):
+                raise ValueError(
+                    f"{table.path}: the row {name!r} sums up those above it. Remove it, and any "
+                    "below it."
+                )

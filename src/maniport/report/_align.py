@@ -11,7 +11,11 @@ from maniport.report._page import inline, item, render
 
 
 def align_page(
-    model: Any, index: RowIndex, matches: dict[tuple[str, str], Matches], answers: Answers | None
+    model: Any,
+    index: RowIndex,
+    matches: dict[tuple[str, str], Matches],
+    answers: Answers | None,
+    verdict: str,
 ) -> str:
     labels = [table.labels for table in index.tables]
     labelled = any(own is not None for own in labels)
@@ -23,6 +27,7 @@ def align_page(
         tables=dict(zip(index.names, index.tables, strict=True)),
         model=model,
         score=score if np.isfinite(score) else None,
+        verdict=verdict,
         by_dataset=inline(plot.embeddings(model)),
         by_label=inline(plot.embeddings(model, labels)) if labelled else None,
         samples=_samples(model, index, matches) if matches else [],

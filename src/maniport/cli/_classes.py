@@ -1,0 +1,39 @@
+"""Labels across a command's inputs, which different programs may have written."""
+
+import re
+import warnings
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from maniport.io._table import Table
+from maniport.io._text import listing, plain
+
+
+def agree_on_labels(tables: list[Table]) -> list[Table]:
+    """Take 1.0 for the 1 of another input: pandas writes it so in a column that has gaps."""
+    classes = [set() if table.labels is None else set(table.labels) - {None} for table in tables]
+    everywhere, agreed = set().union(*classes), []
+    for table, own in zip(tables, classes, strict=True):
+        bare = {label: re.sub(r"^(-?\d+)\.0$", r"\1", label) for label in own}
+        changes = {old: new for old, new in bare.items() if new in everywhere and new not in own}
+        if changes and table.labels is not None:
+            labels = np.array([changes.get(label, label) for label in table.labels], object)
+            table = replace(table, labels=labels)
+        agreed.append(table)
+    return agreed
+
+
+def question_classes(tables: list[Table]) -> None:
+    """Labels stay as typed, so point out those that may not be meant as classes of their own."""
+    spellings = defaultdict(set)
+    for table in tables:
+        for label in set(() if table.labels is None else table.labels) - {None}:
+            spellings[plain(label)].add(label)
+    for key, labels in spellings.items():
+        if key in ("na", "nan", "n/a", "null"):
+            advice = "If it means that the label is unknown, leave those cells empty."
+            warnings.warn(f"The label {min(labels)!r} counts as a class. {advice}", stacklevel=1)
+        elif len(labels) > 1 and len(key) > 1:
+            warnings.warn(f"{listing(sorted(labels))} count as different classes.", stacklevel=1)
