@@ -25,3 +25,10 @@ def test_matched_images_shows_the_nearest():
     images = np.arange(5.0)[:, None, None] * np.ones((5, 4, 4))
     figure = plot.matched_images([line, line[::-1]], [images, images], rows=[0, 1, 4])
     assert_allclose(figure.axes[1].images[0].get_array()[0, ::5], [1, 0.75, 0])
+
+
+def test_colours_may_be_a_dict_or_stacked(rng):
+    sets, y = {"a": rng.normal(size=(4, 2)), "b": rng.normal(size=(3, 2))}, np.arange(7) % 2
+    figures = [plot.embeddings(sets, c) for c in ([y[:4], y[4:]], {"b": y[4:], "a": y[:4]}, y)]
+    listed, *others = (figure.axes[0].collections[1].get_facecolors() for figure in figures)
+    assert_allclose(others, [listed, listed])

@@ -57,9 +57,8 @@ def fresh_generator(random_state: Seed, n_asked: int) -> np.random.Generator:
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The column names of a data frame, if it has any and they are text."""
-    names = list(getattr(X, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+    """The column names of a data frame, as text."""
+    return [str(name) for name in getattr(X, "columns", ())] or None
 
 
 def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
@@ -67,12 +66,19 @@ def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
     found = column_names(X)
     if expected is None or found is None or found == expected:
         return X
-    known, present = set(expected), set(found)
+    known, present = set(expected), dict(zip(found, X.columns, strict=True))
+    if not known & set(found) and any(map(are_positions, (found, expected))):
+        return X  # one of the two was made from a bare array
     if missing := [column for column in expected if column not in present]:
         raise ValueError(f"{name} lacks the columns {missing[:10]}, which the model uses.")
     if extra := [column for column in found if column not in known]:
         raise ValueError(f"{name} has the unknown columns {extra[:10]}; drop them.")
-    return X[expected]
+    return X[[present[column] for column in expected]]
+
+
+def are_positions(names: list[str]) -> bool:
+    """Whether these are the names that pandas gives to columns that have none."""
+    return all(name == str(i) for i, name in enumerate(names))
 
 
 def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -> Matrix:
@@ -91,13 +97,15 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
         X = X if X.dtype in (xp.float32, xp.float64) else xp.astype(X, xp.float32)
         if bool(xp.all(xp.isfinite(X))):
             return X
+    if hasattr(X, "obsm"):
+        raise ValueError(f"{name} is an AnnData object. Give its .X, or use align_anndata.")
     X = to_host(X)
     try:
         rows = check_array(
             X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
         )
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise ValueError(f"{name}: {_text_column(X) or error}") from None
     if sp.issparse(rows):
         rows = sp.csr_array(rows)
         if not rows.has_canonical_format:
@@ -118,6 +126,16 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
             "Fill it in or drop the row."
         )
     return rows
+
+
+def _text_column(X: Any) -> str | None:
+    """Why a data frame is not all numbers."""
+    for name in getattr(X, "columns", ()):
+        try:
+            np.asarray(X[name], dtype=np.float64)
+        except (TypeError, ValueError):
+            return f"the column {name!r} does not hold numbers. Drop it, or one-hot encode it."
+    return None
 
 
 def check_new_rows(

@@ -19,16 +19,14 @@ _MOST_POINTS = 5000
 _UNKNOWN = (0.75, 0.75, 0.75, 1.0)
 
 
-def embeddings(
-    embeddings: Any, color: Sequence[Any] | None = None, *, title: str = "", ax: Any = None
-) -> Figure:
+def embeddings(embeddings: Any, color: Any = None, *, title: str = "", ax: Any = None) -> Figure:
     """Scatter the first two dimensions of aligned data sets, each with its own marker.
 
     Parameters
     ----------
     embeddings : fitted aligner, or list or dict of ndarray
         At most 5,000 rows of each are drawn.
-    color : list, optional
+    color : list or dict, optional
         For each data set, its rows' values or None. Floats are shaded, and anything else is a
         class. By default, colour shows the data set.
     title : str
@@ -42,6 +40,7 @@ def embeddings(
         colours = np.repeat(colormaps["tab10"](np.arange(len(sets)) % 10), np.diff(bounds), axis=0)
         classes: dict[Any, Any] = {}
     else:
+        color = [color.get(name) for name in names] if isinstance(color, Mapping) else color
         colours, classes = _colours(color, np.diff(bounds))
     size = np.clip(14000 / min(bounds[-1], _MOST_POINTS * len(sets)), 5, 30)
     keys = []
@@ -123,9 +122,10 @@ def _named(embeddings: Any) -> tuple[list[Any], list[Array]]:
 
 def _colours(color: Sequence[Any], sizes: Array) -> tuple[Array, dict[Any, Any]]:
     """A colour for each stacked row and, unless they are too many, for each class."""
-    columns = [
-        [None] * n if own is None else list(own) for own, n in zip(color, sizes, strict=False)
-    ]
+    if len(color) == sum(sizes) != len(sizes):  # the stacked rows' values
+        color = np.split(np.asarray(color, dtype=object), np.cumsum(sizes)[:-1])
+    given = zip(color, sizes, strict=False)
+    columns = [[None] * n if own is None else np.ravel(np.array(own, object)) for own, n in given]
     if [len(column) for column in columns] != list(sizes):
         raise ValueError("color needs, for each data set, a value for every row or else None.")
     values = np.array([value for column in columns for value in column], dtype=object)

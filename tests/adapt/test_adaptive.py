@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_moons
@@ -157,3 +158,20 @@ def test_beyond_the_sample_all_source_rows_still_count(rng):
 def test_real_suites(suite, bar, real_data):
     tasks = table1(range(5)) if suite == "table1" else SUITES[suite]()
     assert 100 * np.mean([accuracy(*task) for _, *task in tasks]) >= bar
+
+
+@pytest.mark.parametrize("names", [None, np.arange(400.0, 424)])
+def test_columns_that_numbers_name_are_matched_too(names, shifted):
+    source, target = (pd.DataFrame(X, columns=names) for X in (shifted.X, shifted.target))
+    model = AdaptiveClassifier().fit_domains(source, shifted.y, target.iloc[:, ::-1])
+    assert model.score(target.iloc[:, ::-1], shifted.truth) == 1
+    assert not hasattr(model, "feature_names_in_")
+
+
+def test_odd_columns_and_labels_are_named(shifted):
+    X, y, target = shifted.data
+    with pytest.raises(ValueError, match="the column 'site' does not hold numbers"):
+        AdaptiveClassifier().fit_domains(pd.DataFrame(X).assign(site="z"), y, target)
+    for labels in (pd.cut(X[:, 0], 3), y.astype("S")):
+        with pytest.raises(ValueError, match="Labels must be text or numbers"):
+            AdaptiveClassifier().fit_domains(X, labels, target)

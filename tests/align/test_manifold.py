@@ -5,6 +5,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_wine
+from sklearn.decomposition import PCA
 
 from benchmarks.alignment_tasks import comparisons, material, pairs
 from maniport import LaplacianAligner, ManifoldAligner, find_pairs
@@ -211,3 +213,42 @@ def test_pair_tasks(task, n_pairs, bar, real_data):
         first, second = ManifoldAligner().fit(sets, pairs={(0, 1): known}).embeddings_
         scores.append(foscttm(first[hidden[:, 0]], second[hidden[:, 1]]))
     assert np.mean(scores) <= bar
+
+
+@pytest.mark.parametrize(
+    ("shares", "units"),
+    [([0.8, 0.05, 0.05, 0.05, 0.05], 30), ([0.5, 0.5, 0, 0, 0], 1), (np.eye(5)[0], 1)],
+)
+def test_pairs_are_found_whatever_the_composition(shares, units, rng):
+    centres, a, b = 1.5 * rng.normal(size=(5, 20)), np.arange(600) % 5, rng.choice(5, 400, p=shares)
+    A, B = (centres[y] + rng.normal(size=(len(y), 20)) for y in (a, b))
+    first, second = find_pairs([A, units * B])[0, 1].T
+    assert np.mean(a[first] == b[second]) > 0.9
+
+
+def test_auto_standardises_mixed_units_but_not_principal_components(rng):
+    def same(X, metric):
+        fits = [ManifoldAligner(2, metric=m).fit(X, labels=y) for m in ("auto", metric)]
+        return np.allclose(*(model.embeddings_[0] for model in fits))
+
+    X, y = load_wine(return_X_y=True)
+    assert same(X[:, :6], "standardized")
+    assert same(PCA(8).fit_transform(X), "euclidean")
+
+
+def test_likely_mistakes_are_pointed_out(sheets, rng):
+    A, B = sheets.sets
+    with pytest.raises(ValueError, match="both are of one data set"):
+        ManifoldAligner().fit([A[:50], B], pairs=[[1, 70], [2, 9], [3, 100]])
+    with pytest.warns(UserWarning, match="chance is 50%"):
+        ManifoldAligner().fit([A, B], pairs={(0, 1): np.c_[np.arange(120), rng.permutation(120)]})
+    sides = (sheets.places[:, 0] > np.median(sheets.places[:, 0])).astype(int)
+    with pytest.warns(UserWarning, match="-1 counts as a class"):
+        ManifoldAligner().fit([A, B], labels=[sides, np.where(np.arange(120) < 20, sides, -1)])
+    with pytest.raises(ValueError, match="as text and as a number"):
+        ManifoldAligner().fit([A, B], labels=[sides, sides.astype(str)])
+
+
+def test_one_column_of_labels_is_voted_on(model):
+    labels = np.arange(120) % 3
+    assert_array_equal(model.transfer(pd.DataFrame(labels))[:, 0], model.transfer(labels))

@@ -1,7 +1,7 @@
 """What every adapting estimator shares: two ways to fit, and scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -40,6 +40,8 @@ class DomainEstimator(BaseEstimator):
     _adapts: ClassVar[bool] = True
     #: Whether arrays of Dask and of other libraries may stay where they are.
     _portable: ClassVar[bool] = False
+    #: Column names that are not text, such as wavelengths, which feature_names_in_ may not hold.
+    _other_names: Sequence[str] = ()
     __metadata_request__fit: ClassVar = {"sample_domain": True}
 
     def fit(self, X: Any, y: Any = None, sample_domain: Any = None) -> Self:
@@ -72,10 +74,12 @@ class DomainEstimator(BaseEstimator):
         self._fit(domains if self._portable else domains.fetched())
         self.n_features_in_ = domains.n_features
         self._source_ids = list(domains.sources)
-        if domains.feature_names:
-            self.feature_names_in_ = np.array(domains.feature_names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        names = [str(name) for name in domains.columns]
+        self.__dict__.pop("feature_names_in_", None)
+        if names and all(isinstance(name, str) for name in domains.columns):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        else:
+            self._other_names = names
         if self._adapts and not domains.targets:
             warnings.warn(
                 f"{type(self).__name__} got no target rows, so it was trained on the source alone. "
@@ -90,7 +94,7 @@ class DomainEstimator(BaseEstimator):
 
     def _new_rows(self, X: Any) -> Matrix:
         check_is_fitted(self, "n_features_in_")
-        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        names = list(getattr(self, "feature_names_in_", self._other_names)) or None
         owner = type(self).__name__
         return check_new_rows(X, names, self.n_features_in_, owner, anywhere=self._portable)
 

@@ -29,7 +29,8 @@ class Domains:
     targets: dict[int, Matrix]
     labels: dict[int, Array]
     classes: Array
-    feature_names: list[str] | None = None
+    #: The first source's column names, as they were given.
+    columns: tuple[Any, ...] = ()
 
     @property
     def rows(self) -> dict[int, Matrix]:
@@ -83,13 +84,15 @@ def from_stacked(X: Any, y: Any, sample_domain: Any, labels: LabelUse) -> Domain
         named = {d: known_labels("y", column[at], numbers[at]) for d, at in places.items()}
     sources = {domain: rows[where] for domain, where in places.items()}
     targets = {domain: rows[where] for domain, where in parts.items() if domain < 0}
-    return Domains(sources, targets, *encode_labels(named, sources, labels), column_names(X))
+    return Domains(
+        sources, targets, *encode_labels(named, sources, labels), tuple(getattr(X, "columns", ()))
+    )
 
 
 def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: LabelUse) -> Domains:
     """Domains from arrays, or lists of them. Sources get ids 0, 1, ..., and targets -1, -2, ..."""
     tables = _as_list("X_source", X_source)
-    names = column_names(tables[0][1])
+    names, given_names = column_names(tables[0][1]), tuple(getattr(tables[0][1], "columns", ()))
     sources = {i: _read(name, X, names) for i, (name, X) in enumerate(tables)}
     others = [] if X_target is None else _as_list("X_target", X_target)
     targets = {-1 - i: _read(name, X, names) for i, (name, X) in enumerate(others)}
@@ -109,7 +112,7 @@ def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: LabelUse)
             name = tables[i][0].replace("X", "y")
             column = label_column(name, y, sources[i].shape[0])
             named[i] = known_labels(name, column, np.arange(len(column)))
-    return Domains(sources, targets, *encode_labels(named, sources, labels), names)
+    return Domains(sources, targets, *encode_labels(named, sources, labels), given_names)
 
 
 def split_by_domain(sample_domain: Any, n_rows: int, default: int) -> dict[int, slice | Array]:

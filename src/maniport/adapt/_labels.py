@@ -63,6 +63,10 @@ def encode_labels(
             raise ValueError("y holds infinity, which is no label.")
         if joined.dtype == object and len({isinstance(label, str) for label in joined}) > 1:
             raise ValueError("The labels mix text and numbers; make them all one or the other.")
+        if joined.dtype.kind in "OS" and not isinstance(joined[0], str):
+            raise ValueError(
+                f"Labels must be text or numbers, unlike {joined[0]!r}; try astype(str)."
+            )
         if labels == "classes":
             check_classification_targets(joined)
         if type_of_target(joined) != "continuous":

@@ -65,6 +65,10 @@ def align_anndata(
         raise ValueError(f"No object has the column .obs[{label_key!r}].")
     model = ManifoldAligner() if aligner is None else aligner
     model.fit(datasets, triplets=triplets, pairs=all_pairs, labels=labels)
+    if isinstance(model, ManifoldAligner):  # so that transform matches a frame's genes by name
+        for s, (name, adata) in enumerate(named.items()):
+            if use_rep[name] == "X":
+                model.feature_names_[s] = list(adata.var_names)
     for adata, embedding in zip(named.values(), model.embeddings_, strict=True):
         adata.obsm[key_added] = embedding.copy()
     return model

@@ -77,7 +77,7 @@ class Aligner(BaseEstimator):
         ----------
         values : array-like or sparse matrix of shape (n_rows,) or (n_rows, n_columns)
             A single column of text, integers or booleans holds labels, and is put to a vote.
-            Floats, and all tables, are averaged. Rows that hold None or NaN are passed over.
+            Floats, and wider tables, are averaged. Rows that hold None or NaN are passed over.
         source, target : int or name of a data set
         n_neighbors : int, default=5
 

@@ -1,5 +1,6 @@
 """The default aligner."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -28,6 +29,8 @@ from maniport.align._validation import doubts
 from maniport.numerics import ordinal
 
 _MOST_COMPONENTS = 100
+#: Triplets draw no warning, because suggested ones are chosen for being hard to predict.
+_NEAR_CHANCE = 0.6
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class ManifoldAligner(Aligner):
     metric : str, or a list or dict with one for each data set, default="auto"
         The distance within a data set: "euclidean", "standardized" (Euclidean on columns of equal
         variance), "cosine", "correlation", "manhattan", "jaccard" or "braycurtis". "auto" is
-        Euclidean, unless a column varies over 50 times more than the median one.
+        Euclidean, on standardised columns if they seem to be in different units.
     warm_start : bool, default=False
         When `fit` gets the same data sets again, keep their bases and start from the last fit.
         That suits asking and refitting in turn; give all the answers so far each time.
@@ -159,6 +162,12 @@ class ManifoldAligner(Aligner):
         self.error_probabilities_ = doubts(problem, fit, comparisons, held_out, n_components)
         order = np.argsort(-self.error_probabilities_, kind="stable")
         self.suspect_triplets_ = order[self.error_probabilities_[order] > 0.5]
+        if comparisons.implied_share > 0.5 and self.cv_score_ < _NEAR_CHANCE:
+            warnings.warn(
+                f"The alignment predicts only {self.cv_score_:.0%} of held-out pairs or labels, "
+                "where chance is 50%. Check them and the metric before you rely on it.",
+                stacklevel=2,
+            )
         return self
 
     def transform(self, X: Any, dataset: Hashable | None = None) -> Array:

@@ -6,26 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from maniport._checks import check_number, generator
+from maniport._checks import are_positions, check_number, generator
 from maniport._chunks import serial_blas
 from maniport._types import Array, Matrix, Seed
 from maniport.align._inputs import read_datasets
 from maniport.align._layout import Layout
-from maniport.numerics.moments import moments, tame_rows
-from maniport.numerics.neighbors import nearest
+from maniport.numerics.mutual import mutual_pairs
 from maniport.numerics.rows import (
     fetch,
-    reciprocal,
     sample_indices,
-    stack_rows,
 )
-from maniport.numerics.scaling import softened, standardise
-from maniport.numerics.subspaces import principal_axes
 
 #: Pairs are sought among this many rows of each data set, which yields more than an aligner needs.
 _MOST_ROWS = 20_000
-#: Neighbours are sought in this many principal components, as is usual for single cells.
-_N_AXES = 30
 
 
 def find_pairs(
@@ -33,8 +26,8 @@ def find_pairs(
 ) -> dict[tuple[Hashable, Hashable], Array]:
     """Pair rows that are mutual nearest neighbours in the features that data sets share.
 
-    The shared columns are standardised within each data set, so their units may differ. Each row
-    gets at most one partner in each other data set (Haghverdi et al., 2018, keep several).
+    The shared columns may differ in offset and units, and the data sets in what they are made of.
+    Each row gets at most one partner in each other data set.
 
     Parameters
     ----------
@@ -72,8 +65,10 @@ def pair_by_columns(
     check_number("n_neighbors", n_neighbors, 1)
     rng = generator(random_state)
     rows = [sample_indices(X.shape[0], _MOST_ROWS, rng) for X in sets]
+    names = [None if not own or are_positions(own) else own for own in names]
+    features = None if features is None else list(map(str, features))
     places = [
-        {label: i for i, label in enumerate(own or range(X.shape[1]))}
+        {str(label): i for i, label in enumerate(own or range(X.shape[1]))}
         for own, X in zip(names, sets, strict=True)
     ]
     for label in () if features is None else features:
@@ -88,7 +83,7 @@ def pair_by_columns(
                 for s, own in zip((a, b), zip(*columns, strict=True), strict=True)
             ]
             with serial_blas():
-                first, second = _mutual(views, n_neighbors)
+                first, second = mutual_pairs(views[0], views[1], n_neighbors, rng)
             found[layout.names[a], layout.names[b]] = np.c_[rows[a][first], rows[b][second]]
     if not found:
         raise ValueError(
@@ -106,25 +101,3 @@ def _shared_columns(
         return [(i, i) for i in range(len(first))] if len(first) == len(second) else []
     wanted = first if features is None else features
     return [(first[label], second[label]) for label in wanted if label in first and label in second]
-
-
-def _mutual(views: list[Matrix], k: int) -> tuple[Array, Array]:
-    scaled = [_standardised(X.astype(np.float64)) for X in views]
-    axes = principal_axes(stack_rows(scaled), _N_AXES, n_passes=3)[0]
-    if not axes.size:
-        raise ValueError("The shared features are constant, so they cannot pair any rows.")
-    A, B = (X @ axes for X in scaled)
-    (squares, forth), (_, back) = nearest(A, B, k), nearest(B, A, k)
-    first, rank = np.nonzero((back[forth] == np.arange(len(A))[:, None, None]).any(axis=2))
-    order = np.argsort(squares[first, rank], kind="stable")
-    links = np.column_stack([first, forth[first, rank]])[order]
-    for side in (0, 1):  # each row keeps only its closest link
-        links = links[np.sort(np.unique(links[:, side], return_index=True)[1])]
-    links = links[np.argsort(links[:, 0])]
-    return links[:, 0], links[:, 1]
-
-
-def _standardised(X: Matrix) -> Matrix:
-    """Standard scores, with rows shortened as they grow, so that outliers do not set the axes."""
-    mean, variance, _ = moments(X[tame_rows(X)])
-    return softened(standardise(X, mean, np.sqrt(reciprocal(variance))))

@@ -1,5 +1,6 @@
 """Triplets, pairs and labels, validated and brought to one form over the stacked rows."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -105,7 +106,12 @@ def read_pairs(layout: Layout, pairs: Any) -> Array:
         parts.append(check_indices(name, indices, sizes) + starts)
         if (same := parts[-1][:, 0] == parts[-1][:, 1]).any():
             raise ValueError(f"{name}, row {same.argmax()}: it pairs a row with itself. {_LOCAL}")
-    return np.concatenate(parts)
+    stacked = np.concatenate(parts)
+    if len(layout.names) > 1 and not isinstance(pairs, Mapping):
+        first, second = layout.owners(stacked).T
+        if (inside := first == second).any() and (stacked < layout.sizes[:2]).all():
+            raise ValueError(f"pairs, row {inside.argmax()}: both are of one data set. {_LOCAL}")
+    return stacked
 
 
 def _labels(layout: Layout, labels: Any) -> Array:
@@ -131,6 +137,11 @@ def _labels(layout: Layout, labels: Any) -> Array:
             )
         known = ~is_missing(column)
         own[known] = [numbers.setdefault(label, len(numbers)) for label in column[known]]
+    if len(numbers) > 2 and np.sum(codes == numbers.get(-1, -2)) > np.sum(codes >= 0) / 3:
+        message = "The label -1 counts as a class. If it means unknown, give None or NaN instead."
+        warnings.warn(message, stacklevel=4)
+    if len({str(label) for label in numbers}) < len(numbers):
+        raise ValueError("labels has the same class as text and as a number; make them agree.")
     return codes
 
 

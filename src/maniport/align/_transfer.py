@@ -14,6 +14,8 @@ from maniport.numerics.neighbors import nearest
 
 def carry(given: Any, givers: Array, takers: Array, n_neighbors: int) -> Matrix:
     """For each taker, the weighted mean or vote of what its nearest givers were `given`."""
+    if not sp.issparse(given) and np.shape(given)[1:] == (1,):
+        return carry(np.asarray(given)[:, 0], givers, takers, n_neighbors)[:, None]
     known, values, are_labels = _read_values(given, len(givers))
     squares, indices = nearest(takers, givers[known], n_neighbors)
     weights = np.exp(-squares / (squares.mean(axis=1, keepdims=True) + 1e-30))

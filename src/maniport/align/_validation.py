@@ -36,7 +36,7 @@ class HeldOut:
         if not self.votes.any():
             return np.nan
         agreement = np.sign(self.margins[:dimension][-1]) @ (self.votes[:, 0] - self.votes[:, 1])
-        return float(agreement / self.votes.sum() + 1) / 2
+        return min(1.0, float(agreement / self.votes.sum() + 1) / 2)
 
 
 def cross_validate(

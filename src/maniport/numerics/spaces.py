@@ -22,8 +22,9 @@ from maniport.numerics.scaling import standardise
 #: These are Euclidean after a change of coordinates, so their distances are matrix products.
 _FAST = ("euclidean", "standardized", "cosine", "correlation")
 METRICS = ("auto", *_FAST, "manhattan", "jaccard", "braycurtis")
-#: A column whose deviation is this many times the median one is taken to be in other units.
-_OTHER_UNITS = 50
+#: A column whose deviation is this many times the median one is taken to be in other units. The
+#: second number is enough if it holds most of the variance, as no peak of a spectrum does.
+_OTHER_UNITS = (50, 5)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Space:
             origin, variance, _ = moments(X[tame_rows(X)])
             filled = 2 * (X != 0).sum(axis=0) > X.shape[0]
             if metric == "auto":
-                metric = "standardized" if _mixed_units(variance[filled]) else "euclidean"
+                metric = "standardized" if in_mixed_units(variance[filled]) else "euclidean"
             variance = variance if metric == "standardized" else np.full_like(gain, variance.mean())
             gain = np.sqrt(reciprocal(variance * len(gain)))
             # A sparse column that is mostly zero needs no centring to keep its digits.
@@ -100,6 +101,10 @@ class Space:
         return beside(Z, squares)
 
 
-def _mixed_units(variances: Array) -> bool:
-    varying = np.sort(variances[variances > 0])
-    return bool(len(varying) and varying[-1] > _OTHER_UNITS**2 * varying[(len(varying) - 1) // 2])
+def in_mixed_units(variances: Array) -> bool:
+    """Whether one column drowns the rest. Principal components, in falling order, rightly may."""
+    varying = variances[variances > 0]
+    if not len(varying) or (len(varying) > 4 and (varying[1:] < 1.5 * varying[:-1]).all()):
+        return False
+    top, median = varying.max(), np.quantile(varying, 0.5, method="lower")
+    return bool(top > _OTHER_UNITS[int(2 * top > varying.sum())] ** 2 * median)
