@@ -69,12 +69,10 @@ def test_it_knows_its_quality_and_its_wrong_answers(surfaces):
 def test_cross_validation_is_not_fooled(sheets, rng):
     guesses = make_triplets([sheets.places] * 2, 400, flip=0.5, random_state=0)
     assert ManifoldAligner().fit(sheets.sets, triplets=np.tile(guesses, (5, 1))).cv_score_ < 0.6
-    random_pairs = {(0, 1): np.column_stack([rng.permutation(120), np.arange(120)])}
-    assert ManifoldAligner().fit(sheets.sets, pairs=random_pairs).cv_score_ < 0.6
-    assert (
-        ManifoldAligner().fit(sheets.sets, labels=list(rng.integers(3, size=(2, 120)))).cv_score_
-        < 0.6
-    )
+    pairs = {(0, 1): np.column_stack([rng.permutation(120), np.arange(120)])}
+    for nonsense in {"pairs": pairs}, {"labels": list(rng.integers(3, size=(2, 120)))}:
+        with pytest.warns(UserWarning, match="chance is 50%"):
+            assert ManifoldAligner().fit(sheets.sets, **nonsense).cv_score_ < 0.6
     assert np.isnan(ManifoldAligner().fit(sheets.sets, triplets=[[0, 120, 121]]).cv_score_)
 
 
@@ -236,12 +234,10 @@ def test_auto_standardises_mixed_units_but_not_principal_components(rng):
     assert same(PCA(8).fit_transform(X), "euclidean")
 
 
-def test_likely_mistakes_are_pointed_out(sheets, rng):
+def test_likely_mistakes_are_pointed_out(sheets):
     A, B = sheets.sets
     with pytest.raises(ValueError, match="both are of one data set"):
         ManifoldAligner().fit([A[:50], B], pairs=[[1, 70], [2, 9], [3, 100]])
-    with pytest.warns(UserWarning, match="chance is 50%"):
-        ManifoldAligner().fit([A, B], pairs={(0, 1): np.c_[np.arange(120), rng.permutation(120)]})
     sides = (sheets.places[:, 0] > np.median(sheets.places[:, 0])).astype(int)
     with pytest.warns(UserWarning, match="-1 counts as a class"):
         ManifoldAligner().fit([A, B], labels=[sides, np.where(np.arange(120) < 20, sides, -1)])

@@ -9,25 +9,25 @@ from maniport.adapt._base import DomainTransformer
 from maniport.adapt._domains import Domains
 from maniport.numerics.dictionaries import interpolate, ksvd
 from maniport.numerics.pursuit import MOST_ATOMS, encode
-from maniport.numerics.rows import dense, sample_indices
+from maniport.numerics.rows import sample_indices
 from maniport.numerics.subspaces import fix_signs
 
-#: Dictionaries are learnt on a dense sample of at most this many numbers.
+#: Dictionaries are learnt on a sample of at most this many cells.
 _SAMPLE_SIZE = 20_000_000
 _KSVD_ROUNDS = 10
 
 
-def _dense_sample(X: Matrix, rng: np.random.Generator) -> Array:
+def _sample(X: Matrix, rng: np.random.Generator) -> Matrix:
     rows = sample_indices(X.shape[0], max(100, _SAMPLE_SIZE // X.shape[1]), rng)
-    return dense(X[rows]).astype(np.float64)
+    return X[rows].astype(np.float64)
 
 
 def _learn(
-    source: Array, n_atoms: int | None, n_nonzero: int | None, rng: np.random.Generator
+    source: Matrix, n_atoms: int | None, n_nonzero: int | None, rng: np.random.Generator
 ) -> tuple[Array, int]:
     """The source's dictionary, and the sparsity that goes with it."""
     check_number("n_atoms", n_atoms, 1, MOST_ATOMS, also=(None,))
-    n_atoms = n_atoms or min(len(source), 2 * source.shape[1], 128)
+    n_atoms = n_atoms or min(source.shape[0], 2 * source.shape[1], 128)
     check_number("n_nonzero", n_nonzero, 1, n_atoms, also=(None,))
     n_nonzero = n_nonzero or max(1, min(10, n_atoms // 2, source.shape[1]))
     return ksvd(source, n_atoms, n_nonzero, _KSVD_ROUNDS, rng), n_nonzero
@@ -73,7 +73,7 @@ class KSVD(DomainTransformer):
         check_choice("sparse_output", self.sparse_output, (True, False))
         rng = generator(self.random_state)
         with serial_blas():
-            source = _dense_sample(domains.source_rows(), rng)
+            source = _sample(domains.source_rows(), rng)
             self.components_, self.n_nonzero_ = _learn(source, self.n_atoms, self.n_nonzero, rng)
         self._n_features_out = len(self.components_)
 
@@ -135,7 +135,8 @@ class DictionaryInterpolation(DomainTransformer):
         rng = generator(self.random_state)
         with serial_blas():
             source, target = (
-                _dense_sample(X, rng) for X in (domains.source_rows(), domains.target_rows())
+                _sample(domains.source_rows(), rng),
+                _sample(domains.target_rows(), rng),
             )
             atoms, n_nonzero = _learn(source, self.n_atoms, self.n_nonzero, rng)
             check_number("n_components", self.n_components, 1, len(atoms), also=(None,))

@@ -126,15 +126,20 @@ class SampledGeodesicFlow(DomainTransformer):
         projection = np.hstack(list(self.subspaces_))
         joined = source @ projection
         joined /= np.abs(joined).max() + 1e-300  # PLS's tolerances are absolute
-        spread = np.linalg.svd(joined - joined.mean(axis=0), compute_uv=False)
+        scores, spread, axes = np.linalg.svd(joined - joined.mean(axis=0), full_matrices=False)
         rank = int(np.count_nonzero(spread > max(1e-5 * spread[0], 1e-9)))
         check_number("n_latent", self.n_latent, 1, rank, also=("auto", None))
         if n_classes < 2 and self.n_latent not in ("auto", None):
             raise ValueError("n_latent needs class labels in y, for partial least squares.")
         if n_classes > 1 and self.n_latent is not None and rank:
             n_latent = min(n_classes, rank) if self.n_latent == "auto" else self.n_latent
-            members = np.eye(n_classes)[domains.source_labels()]
-            pls = PLSRegression(n_latent, scale=False, max_iter=5000).fit(joined, members)
+            # PLS sees only products over the rows, so `rank` rows and their mirror images do.
+            sums = np.zeros((n_classes, rank))
+            np.add.at(sums, domains.source_labels(), scores[:, :rank])
+            X, Y = spread[:rank, None] * axes[:rank], sums.T
+            pls = PLSRegression(n_latent, scale=False, max_iter=5000).fit(
+                np.r_[X, -X], np.r_[Y, -Y]
+            )
             projection = projection @ pls.x_rotations_
         self.components_ = projection.T
         self._n_features_out = len(self.components_)

@@ -1,5 +1,7 @@
 """The ``maniport`` command."""
 
+import atexit
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -13,6 +15,9 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+        # Imports make objects that all stay, and collecting them takes a fifth of a short run.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     try:
         app(_spread_columns(arguments), prog_name="maniport")
     except KeyboardInterrupt:
