@@ -16,10 +16,16 @@ from sklearn.svm import SVC
 
 from benchmarks.adaptation_tasks import (
     SUITES,
+    digits,
+    gas,
     missing_classes,
     no_shift,
+    parts,
     published_features,
+    reviews,
+    surf,
     table1,
+    typed,
     uneven,
 )
 from benchmarks.timing import print_header, print_row
@@ -117,13 +123,15 @@ def report_ours():
     for name, tasks in SUITES.items():
         accuracy, ranking, miscalibration = mean_over(tasks(), ours)
         print_row(name, f"{accuracy:.1f}", f"{ranking:.2f}", f"{miscalibration:.2f}")
-    print_header("no shift", "standardised RBF SVC", "maniport")
-    for name in dict.fromkeys(task[0] for task in no_shift()):
-        tasks = [task for task in no_shift() if task[0] == name]
-        print_row(name, f"{mean_over(tasks, unadapted)[1]:.1f}", f"{mean_over(tasks, ours)[0]:.1f}")
+    for title, suite in ("no shift", no_shift), ("a part of the source", parts):
+        print_header(title, "standardised RBF SVC", "maniport")
+        for name in dict.fromkeys(task[0] for task in suite()):
+            tasks = [task for task in suite() if task[0] == name]
+            plain, adapted = mean_over(tasks, unadapted)[1], mean_over(tasks, ours)[0]
+            print_row(name, f"{plain:.1f}", f"{adapted:.1f}")
     print_header("suite, with half of the target's classes removed", "unadapted", "maniport")
-    for name in ("surf", "digits", "gas", "reviews"):
-        tasks = list(uneven(SUITES[name]()))
+    for suite in (surf, digits, gas, reviews, typed):
+        name, tasks = suite.__name__, list(uneven(suite()))
         print_row(
             name, f"{mean_over(tasks, unadapted).max():.1f}", f"{mean_over(tasks, ours)[0]:.1f}"
         )

@@ -76,6 +76,13 @@ def reviews():
             yield f"{source} to {target}", *fetch(source), *fetch(target)
 
 
+def typed():
+    X, y = bundled.load_digits(return_X_y=True)
+    handwritten, printed = (X / 16, y), datasets.make_typed_digits()
+    yield "handwritten to typed", *handwritten, *printed
+    yield "typed to handwritten", *printed, *handwritten
+
+
 def uneven(tasks, seeds=range(2)):
     """The same tasks, with half of the target's classes removed at random."""
     for number, (name, X_source, y_source, X, y) in enumerate(tasks):
@@ -103,6 +110,14 @@ def no_shift(seeds=range(5)):
                 X, y, test_size=0.5, random_state=seed
             )
             yield name, X_source, y_source, X_target, y_target
+
+
+def parts(seeds=range(5)):
+    """No feature drifts, but the target holds only the rows with a high value of one."""
+    for name, X_source, y_source, X, y in no_shift(seeds):
+        column = X[:, X.var(axis=0).argmax()]
+        rows = column > np.median(column)
+        yield name, X_source, y_source, X[rows], y[rows]
 
 
 def made_up(n_rows, n_features=256, n_classes=10, seed=0):

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from maniport._checks import check_number, check_triplets, is_missing, stack_sets
+from maniport._checks import check_triplets, is_missing, stack_sets
 from maniport._chunks import map_chunks
+from maniport._settings import check_number
 from maniport._types import Array
 
 __all__ = ["foscttm", "label_transfer_accuracy", "triplet_accuracy"]

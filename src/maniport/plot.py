@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.spatial.distance import cdist
 
-from maniport._checks import check_number, is_missing, stack_sets
+from maniport._checks import is_missing, stack_sets
+from maniport._settings import check_number
 from maniport._types import Array
 
 __all__ = ["embeddings", "image_strips", "matched_images"]

@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any, ClassVar
 
 from maniport._arrays import namespace
-from maniport._checks import generator
 from maniport._chunks import serial_blas
 from maniport._progress import announce
+from maniport._settings import generator
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._attempt import attempt, reconsider
 from maniport.adapt._base import ROUTED, DomainClassifier, DomainTransformer

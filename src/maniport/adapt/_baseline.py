@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.linear_model import LogisticRegression
 
-from maniport._checks import generator
+from maniport._settings import generator
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier, DomainTransformer
 from maniport.adapt._domains import Domains

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from maniport._checks import check_choice, check_number, generator
 from maniport._chunks import serial_blas
+from maniport._settings import check_choice, check_number, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainTransformer
 from maniport.adapt._domains import Domains

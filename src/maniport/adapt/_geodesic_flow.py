@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
 from maniport import grassmann
-from maniport._checks import check_number
+from maniport._settings import check_number
 from maniport._types import Array, Matrix
 from maniport.adapt._base import DomainTransformer
 from maniport.adapt._domains import Domains

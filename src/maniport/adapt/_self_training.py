@@ -14,7 +14,9 @@ from maniport.numerics.graphs import diffuse, neighbor_matrix, normalise
 from maniport.numerics.kernels import leave_one_out, whitener
 from maniport.numerics.neighbors import nearest
 
+#: The soft labels have settled by then.
 _ROUNDS = 8
+#: Few, so that links seldom cross from one class to another.
 _N_NEIGHBORS = 7
 #: How far scores spread over the target's graph, at no and at full homophily.
 _REACH = (0.3, 0.85)

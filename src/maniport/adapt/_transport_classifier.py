@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from maniport._checks import check_number, generator
 from maniport._chunks import serial_blas
+from maniport._settings import check_number, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier
 from maniport.adapt._domains import Domains

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 
-from maniport._checks import check_number
 from maniport._chunks import map_threads, stack_chunks
+from maniport._settings import check_number
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.numerics.neighbors import nearest

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from maniport._checks import check_number, generator
 from maniport._chunks import serial_blas
+from maniport._settings import check_number, generator
 from maniport._types import Seed
 from maniport.align._base import Aligner
 from maniport.align._implied import triplets_from_labels

@@ -8,15 +8,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from maniport._checks import (
-    check_choice,
-    check_new_rows,
-    check_number,
-    fresh_generator,
-    generator,
-)
+from maniport._checks import check_new_rows
 from maniport._chunks import map_threads, serial_blas
 from maniport._progress import announce
+from maniport._settings import check_choice, check_number, fresh_generator, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.align._base import Aligner
 from maniport.align._basis import Basis, fit_basis

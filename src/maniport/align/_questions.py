@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from maniport._checks import check_number, generator
+from maniport._settings import check_number, generator
 from maniport._types import Array, Seed
 from maniport.align._basis import Basis
 from maniport.align._inputs import read_datasets

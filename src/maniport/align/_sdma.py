@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from maniport._checks import check_choice, check_number, generator
 from maniport._chunks import serial_blas
 from maniport._progress import announce
+from maniport._settings import check_choice, check_number, generator
 from maniport._types import Array, Seed
 from maniport.align._alpha import choose_alpha
 from maniport.align._base import Aligner

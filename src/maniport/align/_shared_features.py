@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from maniport._checks import are_positions, check_number, generator
+from maniport._checks import are_positions
 from maniport._chunks import serial_blas
+from maniport._settings import check_number, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.align._inputs import read_datasets
 from maniport.align._layout import Layout

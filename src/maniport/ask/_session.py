@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
-from maniport._checks import fresh_generator
+from maniport._settings import fresh_generator
 from maniport._types import Array
 from maniport.align._manifold import ManifoldAligner
 from maniport.align._questions import question_keys, random_questions

@@ -12,7 +12,7 @@ from typing import Any
 from flask import Flask
 from werkzeug.serving import make_server
 
-from maniport._checks import check_choice
+from maniport._settings import check_choice
 from maniport.align._manifold import ManifoldAligner
 from maniport.ask._app import Look, create_app
 from maniport.ask._session import Session, skipped_path

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from maniport._checks import check_number, generator, stack_sets
+from maniport._checks import stack_sets
+from maniport._settings import check_number, generator
 from maniport._types import Array, Seed
 
 #: The families that Matplotlib ships which have ordinary digits.

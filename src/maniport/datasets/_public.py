@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.io import loadmat
 
-from maniport._checks import check_choice
+from maniport._settings import check_choice
 from maniport._types import Array
 from maniport.datasets._files import locate
 

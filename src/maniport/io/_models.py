@@ -20,7 +20,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 import maniport
-from maniport._checks import check_choice
+from maniport._settings import check_choice
 from maniport.adapt._features import FeatureMap
 from maniport.adapt._kernel_ridge import KernelModel
 from maniport.adapt._scaling import Scaling
