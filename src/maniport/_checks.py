@@ -12,7 +12,8 @@ from maniport._types import Array, Matrix
 
 def column_names(X: Any) -> list[str] | None:
     """The column names of a data frame, as text."""
-    return [str(name) for name in getattr(X, "columns", ())] or None
+    names = getattr(X, "columns", ())
+    return [f"{name:.15g}" if isinstance(name, float) else str(name) for name in names] or None
 
 
 def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
@@ -21,7 +22,7 @@ def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
     if expected is None or found is None or found == expected:
         return X
     known, present = set(expected), dict(zip(found, X.columns, strict=True))
-    if not known & set(found) and any(map(are_positions, (found, expected))):
+    if known != set(found) and any(map(are_positions, (found, expected))):
         return X  # one of the two was made from a bare array
     if missing := [column for column in expected if column not in present]:
         raise ValueError(f"{name} lacks the columns {missing[:10]}, which the model uses.")
@@ -32,7 +33,7 @@ def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
 
 def are_positions(names: list[str]) -> bool:
     """Whether these are the names that pandas gives to columns that have none."""
-    return all(name == str(i) for i, name in enumerate(names))
+    return any(names == list(map(str, range(start, start + len(names)))) for start in (0, 1))
 
 
 def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -> Matrix:

@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file, load_digits
 
+import maniport
 from maniport import read
 from maniport.datasets import make_typed_digits
 
@@ -164,3 +165,16 @@ def test_help_has_an_example_and_loads_no_numerical_library(command):
     done = subprocess.run(call, capture_output=True, text=True, check=True)
     assert "Example:" in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_apply_matches_columns_that_numbers_name(run, plants):
+    old, new = (
+        frame[list("abcdef")].set_axis(range(400, 460, 10), axis=1) for frame in plants.values()
+    )
+    model = maniport.AdaptiveClassifier().fit_domains(
+        old, plants["old"]["species"].rank(method="dense"), new
+    )
+    maniport.save(model, "model")
+    new.iloc[:, ::-1].to_csv("turned.csv", index=False)
+    run("apply model turned.csv -o out.csv")
+    assert pd.read_csv("out.csv")["prediction"].tolist() == model.predict(new).tolist()

@@ -81,10 +81,12 @@ def test_mistakes_give_one_line_and_write_nothing(command, message, run, surface
     assert message in run(command, status=2)
 
 
-def test_no_table_of_an_earlier_run_is_left(run, surfaces):
+def test_a_table_of_an_earlier_run_is_pointed_out(run, surfaces):
     run("align curve.csv roll.csv --triplets triplets.csv --label side -o out")
     summary = run("align curve.csv roll.csv --triplets triplets.csv -o out")
-    assert sorted(map(str, Path("out").iterdir())) == sorted(summary["outputs"])
+    (warning,) = summary["warnings"]
+    assert "transferred_labels.csv was there before" in warning
+    assert Path("out/transferred_labels.csv").exists()
 
 
 def test_found_pairs_are_not_called_good(run, surfaces):

@@ -130,3 +130,10 @@ def test_pictures_take_labels_by_name_and_stacks_are_refused(tmp_path):
     page.save(folder / "stack.tif", save_all=True, append_images=[page])
     with pytest.raises(ValueError, match=r"stack\.tif is a stack"):
         read(folder)
+
+
+def test_only_labels_turn_a_mat_file(tmp_path):
+    savemat(tmp_path / "t.mat", {"X": np.ones((12, 11)), "wavelengths": np.arange(11)})
+    np.save(tmp_path / "y.npy", np.arange(11) % 2)
+    assert read(tmp_path / "t.mat").X.shape == (12, 11)
+    assert read(tmp_path / "t.mat", labels=tmp_path / "y.npy").X.shape == (11, 12)

@@ -117,12 +117,27 @@ def test_indices_ids_and_text_are_never_features(saved, tmp_path):
         ("Unnamed: 0.1", range(60, 0, -5), False),
         ("day", [20240101, 20240315] * 6, False),
         ("NO", [7, 3] * 6, True),
+        ("dose", range(12), True),
+        ("Messung", range(40), False),
+        ("pipe ID", [0.75, 1.5] * 6, True),
         ("lipid", range(60, 0, -5), True),
     ],
 )
 def test_bookkeeping_is_no_feature(name, values, is_feature, tmp_path):
-    pd.DataFrame({name: values, "a": np.linspace(0, 1, 12)}).to_csv(tmp_path / "t.csv", index=False)
+    pd.DataFrame({name: values, "a": np.linspace(0, 1, len(values))}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
     assert read(tmp_path / "t.csv").schema.feature_names == [name] * is_feature + ["a"]
+
+
+def test_what_only_looks_wrong_is_read(saved):
+    assert read(saved("age;height\n34;1.731\n51;1.802\n")).X[0].tolist() == [34, 1.731]
+    assert len(read(saved("a,response\n" + "100,PD\n100,SD\n" * 3), label="response").X) == 6
+
+
+def test_a_gap_in_a_column_of_labels_shifts_nothing(saved):
+    labels = saved('species\ncat\n""\ncat\n', "labels.csv")
+    assert read(saved("a\n1\n5\n2\n"), labels=labels).labels.tolist() == ["cat", None, "cat"]
 
 
 def test_replicates_keep_their_names(saved):
@@ -135,6 +150,9 @@ def test_replicates_keep_their_names(saved):
         ("sample,kind\nx y,007\nextra,z\n007,café\n1e3,1e3\nNA,NA\n", None),
         ("sex,sample,kind\nf,NA,NA\nf,x y,007\nm,007,café\nm,1e3,1e3\n", "Kind"),
         ("kind\nNA,NA\nx y,007\n007,café\n1e3,1e3\n", "kind"),
+        (",id,kind\n0,X Y,007\n1,7,café\n2,1e3,1e3\n3,NA,NA\n4,NA,NA\n", None),
+        (",x\n1,café\n2,NA\n3,1e3\n4,007\n", None),
+        (",0\n0,café\n1,NA\n2,1e3\n3,007\n", None),
         ("Diagnosis\ncafé\nNA\n1e3\n007\n", None),
     ],
 )
@@ -150,6 +168,8 @@ def test_a_file_of_labels_is_joined_by_id(content, label, saved):
         ("id,kind\nx,a\ny,a\nz,b\n", None, "no label for the row 'p'"),
         ("id,kind,sex\np,a,f\nq,a,m\nr,b,m\n", None, "several columns"),
         ("id,kind,sex\np,a,f\nq,a,m\nr,b,m\n", "knid", "no column 'knid'"),
+        ("id,kind\np,a\nq,a\nr,b\np,b\n", None, "gives 'p' the labels 'a', 'b'"),
+        ("kind,id\na,1\na,2\nb,3\n", None, "no label for the row 'p'"),
         ("a\na\n", None, "transpose it"),
     ],
 )
@@ -186,7 +206,7 @@ def test_faults_are_named(old, new, message, saved):
         ("a b\n1 2\n3 4\n", "no columns of numbers"),
         ("a\tb\n1,234\t5\n2,500\t6\n", "may group thousands"),
         ("a;b\n1,5;1.234\n2,5;3,5\n", "row 2, column 'b'"),
-        ("a;b\n987;5\n1.264;6\n", "'1.264', the point may"),
+        ("a;b\n987;5\n1.264;6\n", "column 'a': in '1.264', the point may"),
         ("a,b\n1,ND\n2,ND\n3,ND\n4,0.5\n", "row 2, column 'b': 'ND'"),
         ("a,b\n1,5%\n2,6%\n", "'5%' is not a plain"),
         (bytes(range(256)), "not text"),

@@ -74,12 +74,11 @@ class DomainEstimator(BaseEstimator):
         self._fit(domains if self._portable else domains.fetched())
         self.n_features_in_ = domains.n_features
         self._source_ids = list(domains.sources)
-        names = [str(name) for name in domains.columns]
         self.__dict__.pop("feature_names_in_", None)
-        if names and all(isinstance(name, str) for name in domains.columns):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if domains.worded:
+            self.feature_names_in_ = np.array(domains.names, dtype=object)
         else:
-            self._other_names = names
+            self._other_names = domains.names or []
         if self._adapts and not domains.targets:
             warnings.warn(
                 f"{type(self).__name__} got no target rows, so it was trained on the source alone. "
@@ -92,11 +91,14 @@ class DomainEstimator(BaseEstimator):
     def _fit(self, domains: Domains) -> None:
         raise NotImplementedError
 
+    @property
+    def _names(self) -> list[str] | None:
+        return list(getattr(self, "feature_names_in_", self._other_names)) or None
+
     def _new_rows(self, X: Any) -> Matrix:
         check_is_fitted(self, "n_features_in_")
-        names = list(getattr(self, "feature_names_in_", self._other_names)) or None
         owner = type(self).__name__
-        return check_new_rows(X, names, self.n_features_in_, owner, anywhere=self._portable)
+        return check_new_rows(X, self._names, self.n_features_in_, owner, anywhere=self._portable)
 
     def _by_domain(
         self, function: Callable[[Matrix, int], Matrix], X: Any, sample_domain: Any

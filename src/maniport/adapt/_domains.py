@@ -29,8 +29,9 @@ class Domains:
     targets: dict[int, Matrix]
     labels: dict[int, Array]
     classes: Array
-    #: The first source's column names, as they were given.
-    columns: tuple[Any, ...] = ()
+    #: The first source's column names, and whether they were given as text.
+    names: list[str] | None = None
+    worded: bool = False
 
     @property
     def rows(self) -> dict[int, Matrix]:
@@ -84,15 +85,13 @@ def from_stacked(X: Any, y: Any, sample_domain: Any, labels: LabelUse) -> Domain
         named = {d: known_labels("y", column[at], numbers[at]) for d, at in places.items()}
     sources = {domain: rows[where] for domain, where in places.items()}
     targets = {domain: rows[where] for domain, where in parts.items() if domain < 0}
-    return Domains(
-        sources, targets, *encode_labels(named, sources, labels), tuple(getattr(X, "columns", ()))
-    )
+    return Domains(sources, targets, *encode_labels(named, sources, labels), *_names(X))
 
 
 def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: LabelUse) -> Domains:
     """Domains from arrays, or lists of them. Sources get ids 0, 1, ..., and targets -1, -2, ..."""
     tables = _as_list("X_source", X_source)
-    names, given_names = column_names(tables[0][1]), tuple(getattr(tables[0][1], "columns", ()))
+    names = column_names(tables[0][1])
     sources = {i: _read(name, X, names) for i, (name, X) in enumerate(tables)}
     others = [] if X_target is None else _as_list("X_target", X_target)
     targets = {-1 - i: _read(name, X, names) for i, (name, X) in enumerate(others)}
@@ -112,7 +111,7 @@ def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: LabelUse)
             name = tables[i][0].replace("X", "y")
             column = label_column(name, y, sources[i].shape[0])
             named[i] = known_labels(name, column, np.arange(len(column)))
-    return Domains(sources, targets, *encode_labels(named, sources, labels), given_names)
+    return Domains(sources, targets, *encode_labels(named, sources, labels), *_names(tables[0][1]))
 
 
 def split_by_domain(sample_domain: Any, n_rows: int, default: int) -> dict[int, slice | Array]:
@@ -131,6 +130,11 @@ def split_by_domain(sample_domain: Any, n_rows: int, default: int) -> dict[int, 
         at = np.flatnonzero(np.broadcast_to(ids == domain, n_rows))
         parts[int(domain)] = slice(at[0], at[-1] + 1) if at[-1] - at[0] < len(at) else at
     return parts
+
+
+def _names(X: Any) -> tuple[list[str] | None, bool]:
+    names = column_names(X)
+    return names, names is not None and names == list(X.columns)
 
 
 def _is_list_of_tables(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """``maniport align``."""
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from itertools import permutations
@@ -90,8 +91,7 @@ def run(
                 file.write(align_page(model, index, matches, answers, verdict).encode())
     summary.wrote([*paths, save, report])
     for stale in (path for path in possible if path not in paths and path.exists()):
-        stale.unlink()  # it would pass for a part of this result
-        summary.add(f"Removed {stale}, which an earlier run wrote.")
+        warnings.warn(f"{stale} was there before, and is no part of this result.", stacklevel=1)
 
 
 def _supervision(

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from maniport._checks import are_positions
 from maniport._progress import announce
 from maniport._types import Matrix
 from maniport.cli._console import Summary
@@ -57,8 +58,7 @@ def _prepare(
     if not hasattr(model, "embeddings_"):
         if dataset is not None:
             raise ValueError(f"--dataset is for alignments, and {path} is not one.")
-        names = list(getattr(model, "feature_names_in_", ())) or None
-        schema = getattr(model, "schemas_", [Schema(model.n_features_in_, names)])[0]
+        schema = _schema(model, 0, model.n_features_in_, model._names)
         if hasattr(model, "predict"):
             return schema, partial(classify, model)
         model.set_output(transform="default")
@@ -73,6 +73,12 @@ def _prepare(
         raise ValueError(
             f"Say whose features {source} has, with --dataset and one of {listing(names)}."
         )
-    fitted = Schema(model.n_features_[s], model.feature_names_[s])
-    schema = model.schemas_[s] if hasattr(model, "schemas_") else fitted
+    schema = _schema(model, s, model.n_features_[s], model.feature_names_[s])
     return schema, lambda X: coordinates(model.transform(X, model.dataset_names_[s]))
+
+
+def _schema(model: Any, s: int, n_features: int, names: list[str] | None) -> Schema:
+    """How the model's own file was read or, if it was fitted in Python, its frame's columns."""
+    if hasattr(model, "schemas_"):
+        return model.schemas_[s]
+    return Schema(n_features, None if not names or are_positions(names) else names)

@@ -66,7 +66,7 @@ def _from_arrays(
     vectors = {name: array for name, array in arrays.items() if _is_vector(array)}
     label, labels = named_vector(vectors, options.label)
     id_, ids = named_vector(vectors, options.id)
-    options = options if labels is None else replace(options, n_labels=(len(labels),))
+    options = options if labels is None else replace(options, n_labels=len(labels))
     name, turned = _find_matrix(path, arrays, {label, id_}, options, may_turn)
     X, (n_rows, n_features) = arrays[name], _shape(arrays[name], turned)
     check_width(path, n_features)
@@ -106,8 +106,8 @@ def _find_matrix(
     shapes = {(name, turned): _shape(arrays[name], turned) for name, turned in ways}
     if options.like:
         ways = [way for way in ways if shapes[way][1] == options.like.n_features] or ways
-    sizes = {array.size for array in arrays.values() if _is_vector(array)}
-    lengths = options.n_labels or sizes
+    unnamed = {array.size for array in arrays.values() if _is_vector(array) and _repeats(array)}
+    lengths = {options.n_labels} if options.n_labels else unnamed
     ways = [way for way in ways if shapes[way][0] in lengths] or ways
     if len({name for name, _ in ways}) != 1:
         found = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
@@ -119,6 +119,11 @@ def _find_matrix(
 
 def _is_vector(array: Matrix) -> bool:
     return not sp.issparse(array) and array.size == max(array.shape, default=0)
+
+
+def _repeats(vector: Array) -> bool:
+    """Labels repeat, unlike the wavelengths or names that go with the features."""
+    return vector.dtype.kind in "biuf" and len(np.unique(vector)) < vector.size
 
 
 def _shape(array: Matrix, turned: bool) -> tuple[int, int]:

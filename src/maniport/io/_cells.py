@@ -11,7 +11,6 @@ from maniport.io._text import NUMBER, restore
 
 _COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
-_POINT_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 #: Rows that are not empty.
 FILLED = ~pl.all_horizontal(pl.all().is_null())
 
@@ -51,16 +50,6 @@ def checked_features(
             f"{fault}. Mend it, or leave the column out with --ignore."
         )
     return rows, X
-
-
-def refuse_grouping_points(path: Path, cells: pl.Series) -> None:
-    """Where semicolons separate whole numbers, 1.264 is as likely to mean 1264."""
-    whole, grouped = (cells.str.contains(pattern) for pattern in (r"^[+-]?\d*$", _POINT_THOUSANDS))
-    if whole.any() and grouped.any() and (whole | grouped).all():
-        raise ValueError(
-            f"{path}: in numbers such as {cells.filter(grouped)[0]!r}, the point may be a decimal "
-            "mark or may group thousands. Save them with no grouping, or separated by commas."
-        )
 
 
 def has_decimal_commas(path: Path, cells: pl.Series, delimiter: str, *, sure: bool) -> bool:

@@ -3,27 +3,16 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
+from maniport.io._identifiers import find_identifiers, is_called_id
 from maniport.io._table import Options, Schema
-from maniport.io._text import is_number, listing, plain, positions
+from maniport.io._text import UNKNOWN, is_number, listing, plain, positions
 
-#: What pandas and R call the index that they write.
-_INDEX = re.compile(r"|unnamed: 0(\.\d+)?|index level 0|index|\.\.\.1|row\.names")
-_ID = re.compile(r"(.*[ .-])?id|barcode|(sample|subject|patient|cell|user)id")
-#: Over distinct whole numbers, these name an ID. Over others they may name a count.
-_NUMBERING = re.compile(
-    r"((sample|subject|patient|case|record|row|run)[ .]?)?(|no\.?|nr\.?|number|#)"
-)
-_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-#: Fewer rows than this could count up, or look like dates, by chance.
-_CONVINCING = 10
 #: Over a column of text, these show that a row of numbers is a header, such as wavelengths.
 _TEXT_HEADINGS = {"sample", "name", "label", "class", "cell", "file", "subject"}
-_MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", "inf", "-inf"}
-#: Laboratories write these where a value is below what they can detect.
-_MISSING |= {"nd", "n.d.", "bdl", "<lod", "<loq"}
+#: What stands in for a number that is unknown, or below what a laboratory can detect.
+_MISSING = UNKNOWN | {"", "none", "-", "?", "inf", "-inf", "nd", "n.d.", "bdl", "<lod", "<loq"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +60,7 @@ def has_header(path: Path, first: list[str], kinds: list[str], options: Options)
         2 * len(words) >= len(over_numbers)
         or not first[0]
         or headings & (named | _TEXT_HEADINGS)
-        or any(map(_is_called_id, first))
+        or any(map(is_called_id, first))
         or (known and headings >= set(map(plain, known)))
         or (len(over_numbers) > 3 and over_numbers in counting)
         or over_numbers == counting[0] != ["0"]
@@ -102,7 +91,8 @@ def assign_roles(
     known = like.feature_names if like and named else None
     wanted = find_features(path, names, known) if known else []
     free = [i for i in range(len(names)) if i not in {id_, label, *skipped}]
-    best, keys = _id_columns(names, columns, kinds, sorted(set(free).difference(wanted)))
+    unknown = sorted(set(free).difference(wanted))
+    best, keys = find_identifiers(names, columns, kinds, unknown, guess=named and id_ is None)
     id_ = best if id_ is None else id_
     features = wanted or [i for i in free if kinds[i] == "number" and i not in keys]
     if not features:
@@ -116,9 +106,8 @@ def assign_roles(
 
     used = {*features, id_, label}
     reasons = {i: "not a known feature" for i in free if kinds[i] == "number"}
-    reasons |= dict.fromkeys(keys, "an ID or a date") | {
-        i: "as asked" for i in skipped if i is not None
-    }
+    reasons |= dict.fromkeys(keys, "an ID or a date")
+    reasons |= {i: "as asked" for i in skipped if i is not None}
     ignored = [
         f"{names[i] or f'column {i + 1}'} ({reasons.get(i, kind)})"
         for i, kind in enumerate(kinds)
@@ -137,40 +126,3 @@ def find_features(path: Path, names: list[str], wanted: list[str]) -> list[int]:
     if missing := [name for name, i in zip(wanted, places, strict=True) if i is None]:
         raise ValueError(f"{path} lacks the feature columns {listing(missing)}.")
     return [i for i in places if i is not None]
-
-
-def _id_columns(
-    names: list[str], columns: list[list[str]], kinds: list[str], free: list[int]
-) -> tuple[int | None, list[int]]:
-    """The best column of row IDs, and all that identify something and so are no features."""
-    filled = [i for i in free if kinds[i] != "empty"]
-    called = [i for i in filled if _is_called_id(names[i])]
-    indices = [i for i in filled[:4] if i < 4 and _INDEX.fullmatch(plain(names[i]))]
-    texts = [i for i in filled if kinds[i] == "text"]
-    numbers = [i for i in filled if kinds[i] == "number" and i not in called + indices]
-    whole = [
-        i for i in numbers if len(columns[i]) >= _CONVINCING and all(map(str.isdecimal, columns[i]))
-    ]
-    numbering = [i for i in whole if _is_numbering(names[i], columns[i])]
-    dates = [i for i in whole if all(map(_DATE.fullmatch, columns[i]))]
-    if set(numbering + dates) == set(numbers):  # with nothing else, they are the data
-        numbering = dates = []
-
-    def distinct(group: list[int], share: float = 1) -> list[int]:
-        return [i for i in group if len(set(columns[i])) >= share * len(columns[i])]
-
-    worded = [i for i in indices if i in texts]
-    ranked = distinct(called) + worded + distinct(texts) + numbering + indices
-    replicated = distinct(called + [i for i in texts if i == 0], 0.25)
-    return next(iter(ranked + replicated), None), called + indices + numbering + dates
-
-
-def _is_called_id(name: str) -> bool:
-    return bool(_ID.fullmatch(plain(name)) or re.search("[a-z]I[Dd]$", name))
-
-
-def _is_numbering(name: str, cells: list[str]) -> bool:
-    """Whether whole numbers count the rows, or are distinct and named as if they did."""
-    if _NUMBERING.fullmatch(plain(name)) and name != "NO":  # nitric oxide
-        return len(set(cells)) == len(cells)
-    return all(int(after) == int(before) + 1 for before, after in pairwise(cells))

@@ -15,7 +15,8 @@ import polars as pl
 from maniport.io._limits import check_archive, check_expansion
 from maniport.io._text import is_number, listing, whole
 
-_HEAD_ROWS = 200
+#: Columns are judged by this many rows, or by the second number where rows are long.
+_HEAD_ROWS, _WIDE_HEAD_ROWS = 200, 35
 _ENCODING_SAMPLE = 1 << 21
 _BLOCK = 1 << 26
 
@@ -41,6 +42,14 @@ class Grid:
     titles: list[str]
     width: int
     on_disk: bool
+
+    @property
+    def first_row(self) -> list[str]:
+        """With a cell for every column. R gives its row names no heading."""
+        first, *rest = self.head
+        if len(first) == self.width - 1 and any(any(row[len(first) :]) for row in rest):
+            return ["", *first]
+        return (first + [""] * self.width)[: self.width]
 
     def blocks(self, first_line: int, streaming: bool) -> Iterator[tuple[bytes | Path, int]]:
         """UTF-8 from `first_line` on, in whole rows, each block with the lines left to skip."""
@@ -161,7 +170,7 @@ def _survey(
                 head.append(cells)
                 lines.append(line)
             line, size = reader.line_num + 1, size + len(row)
-            if len(head) >= _HEAD_ROWS or (len(head) >= 20 and size > 5000):
+            if len(head) >= _HEAD_ROWS or (len(head) >= _WIDE_HEAD_ROWS and size > 5000):
                 break
     if not head:
         raise ValueError(f"{path} is empty.")

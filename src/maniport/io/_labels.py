@@ -1,5 +1,7 @@
 """Files of labels, for data that has no label column."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,13 +13,12 @@ from maniport.io._arrays import as_text
 from maniport.io._cells import FILLED
 from maniport.io._columns import kind_of
 from maniport.io._grid import open_grid
+from maniport.io._identifiers import counts_up, is_called_id, is_index, is_varied
 from maniport.io._sources import blaming, split_key
 from maniport.io._table import Table
 from maniport.io._text import composed, listing, plain, positions, restore
 
 _HEADINGS = {"label", "labels", "class", "classes", "y", "target", "type", "cell type", "x"}
-
-Column = list[str | None]
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,12 @@ class LabelFile:
     """A file's columns as text. Their first cells may be headings."""
 
     path: Path
-    columns: list[Column]
+    columns: list[list[str]]
 
     @property
-    def sizes(self) -> tuple[int, int]:
-        """How many rows it may describe."""
-        return len(self.columns[0]), len(self.columns[0]) - 1
+    def n_labels(self) -> int:
+        """As far as can be told without the data."""
+        return len(self.columns[-1]) - _starts_with_word(self.columns[-1])
 
 
 def open_labels(source: Path) -> LabelFile:
@@ -38,76 +39,124 @@ def open_labels(source: Path) -> LabelFile:
     path, sheet = split_key(source)
     with blaming(path):
         if path.suffix.lower() == ".npy":
-            return LabelFile(path, [as_text(np.load(path)).tolist()])
-        grid = open_grid(path, sheet)
-        cells = grid.all_text(grid.lines[0]).filter(FILLED).select(restore(pl.all()))
-    columns = [column.to_list() for column in cells if column.count()]
-    if len(columns) > 1 and len(grid.head[0]) == len(columns) - 1:  # R's row names have no heading
-        for column, heading in zip(columns, [None, *grid.head[0]], strict=True):
-            column[0] = heading
+            columns = [[label or "" for label in as_text(np.load(path))]]
+        else:
+            grid = open_grid(path, sheet)
+            cells = grid.all_text(grid.lines[0] + 1).select(restore(pl.all()))
+            cells = cells.filter(FILLED) if grid.width > 1 else cells  # alone, a gap may be a label
+            headed = zip(grid.first_row, cells.fill_null(""), strict=True)
+            columns = [[first.removeprefix("'"), *rest] for first, rest in headed]
+    if not (columns := list(filter(any, columns))):
+        raise ValueError(f"{path} holds no labels.")
     return LabelFile(path, columns)
 
 
 def labels_for(table: Table, file: LabelFile, name: str | None) -> Array:
     """A label for each row of `table`: by ID where both have IDs, and otherwise in order."""
-    headings = [column[0] or "" for column in file.columns]
+    columns = [column for column in file.columns if not _is_row_count(table, file, column)]
+    headings = [column[0] for column in columns]
     named = positions(headings, [name])[0] if name else None
-    others = [i for i in range(len(headings)) if i != named]
-    key, rows = _join(table, file, others if len(headings) > 1 else [])
-    if key is None and len(others) > 1 and _are_distinct(file.columns[0]):
-        key = 0
-    candidates = [i for i in others if i != key] if named is None else [named]
+    keys = [i for i in range(len(columns)) if i != named and len(columns) > 1]
+    ids, rows = [i for i in keys if _may_be_ids(table, columns[i])], None
+    if table.given_ids is not None:
+        found = {i: _rows_of(table, columns[i]) for i in keys}
+        if (key := next((i for i in keys if found[i] is not None), None)) is not None:
+            ids, rows = [key], found[key]
+    candidates = [i for i in range(len(columns)) if i not in ids[:1]] if named is None else [named]
     if len(candidates) != 1:
         fault = f"has no column {name!r}" if name else "has several columns"
         raise ValueError(f"{file.path} {fault}. Name one of {listing(headings)} with --label.")
-    labels = np.array(file.columns[candidates[0]], object)
+    labels = columns[candidates[0]]
     if rows is not None:
-        return labels[rows]
-    n_rows, n_features = table.X.shape
-    labels = labels[named is not None or _has_heading(labels.tolist(), n_rows) :]
-    if len(labels) != n_rows:
-        turned = " Samples must be rows, so transpose it." if n_features in file.sizes else ""
+        labels = _agreed(table, file, [{labels[row] for row in own} for own in rows])
+    elif ids and table.given_ids is not None and not _is_plain_index(table):
+        cells = columns[ids[0]]
+        missing = min(set(table.given_ids) - {*cells, None}, default="")
         raise ValueError(
-            f"{file.path} has {len(labels)} labels, but {table.path} has {n_rows} rows.{turned}"
+            f"{file.path} has no label for the row {missing!r} of {table.path}. Its IDs look like "
+            f"{listing(cells[1:4])}. Choose the table's with --id, or give a file of labels alone."
         )
-    return labels
+    else:
+        labels = _in_order(table, file, labels, headed=named is not None)
+    return np.array([label or None for label in labels], object)
 
 
-def _join(table: Table, file: LabelFile, keys: list[int]) -> tuple[int | None, Array | None]:
-    """The column among `keys` that holds the table's IDs, and each row's place in it."""
-    if table.given_ids is None:
-        return None, None
-    spellings = [[composed(id_ or "") for id_ in table.given_ids]]
-    if table.schema.image:  # sheets seldom give a picture's folder, or even its suffix
-        paths = list(map(PurePosixPath, spellings[0]))
-        spellings += [[path.name for path in paths], [path.stem for path in paths]]
-    for key in keys:
-        cells = [composed(cell or "") for cell in file.columns[key]]
-        if cells[-len(spellings[0]) :] == spellings[0]:  # then IDs may even repeat
-            return key, np.arange(len(cells))[-len(spellings[0]) :]
-        if not _are_distinct(file.columns[key]):
-            continue
-        places = {cell: row for row, cell in enumerate(cells)}
-        ids = max(spellings, key=lambda own: sum(id_ in places for id_ in own))
-        missing = [id_ for id_ in ids if id_ not in places]
-        if not missing:
-            return key, np.array([places[id_] for id_ in ids])
-        both_named = kind_of(cells[1:200]) == kind_of(ids[:200]) == "text"
-        if 2 * len(missing) < len(ids) or (key == 0 and both_named):
-            raise ValueError(
-                f"{file.path} has no label for the row {missing[0]!r} of {table.path}. Its IDs "
-                f"look like {listing(cells[1:4])}."
-            )
-    return None, None
-
-
-def _are_distinct(column: Column) -> bool:
-    return len(set(column[1:])) == len(column) - 1
-
-
-def _has_heading(labels: Column, n_rows: int) -> bool:
-    """A heading is a word that no row repeats: a usual one, one above numbers, or one too many."""
-    first, *rest = (label or "" for label in labels)
-    if first in rest or kind_of([first]) != "text":
+def _is_row_count(table: Table, file: LabelFile, column: list[str]) -> bool:
+    """Whether this is the index that pandas or R counted up on saving, which names nothing."""
+    heading, *cells = column
+    if len(file.columns) == 1 or not (is_index(heading) and counts_up(cells)):
         return False
-    return plain(first) in _HEADINGS or kind_of(rest[:200]) == "number" or len(rest) == n_rows
+    ids = table.ids.tolist()
+    if (
+        len(file.columns) == 2
+        and is_index(table.schema.id or "")
+        and ids != cells
+        and set(ids) == set(cells)
+    ):
+        raise ValueError(
+            f"{file.path} numbers its rows in order, and {table.path} has those numbers shuffled. "
+            "To match them, head both columns id; to take the labels in order, drop the numbers."
+        )
+    return True
+
+
+def _is_plain_index(table: Table) -> bool:
+    return is_index(table.schema.id or "") and counts_up(table.ids.tolist())
+
+
+def _may_be_ids(table: Table, column: list[str]) -> bool:
+    heading, *cells = column
+    if is_called_id(heading) or is_index(heading) or plain(heading) == plain(table.schema.id or ""):
+        return True
+    shared = positions(table.columns, [heading])[0] is not None
+    return is_varied(cells) if shared else 2 * len(set(cells)) > len(cells) + 1
+
+
+def _rows_of(table: Table, cells: list[str]) -> list[list[int]] | None:
+    """For each of the table's rows, the cells that hold its ID. None if any has none."""
+    ids = [id_ or "" for id_ in table.ids]
+    if cells[-len(ids) :] == ids:  # then even an ID that repeats has a label of its own
+        return [[row] for row in range(len(cells) - len(ids), len(cells))]
+    spellings: list[Callable[[str], str]] = [composed, _loosely]
+    if table.schema.image:  # sheets may give another folder, or none, and may lack the suffix
+        spellings += [lambda id_: PurePosixPath(plain(id_).replace("\\", "/")).stem]
+    for spell in spellings:
+        places: dict[str, list[int]] = {}
+        for row, cell in enumerate(cells):
+            places.setdefault(spell(cell), []).append(row)
+        if all(spell(id_) in places for id_ in ids):
+            return [places[spell(id_)] for id_ in ids]
+    return None
+
+
+def _loosely(id_: str) -> str:
+    """An ID without what spreadsheets and people change: case, and a whole number's zeros."""
+    return re.sub(r"^0*(\d+?)(\.0)?$", r"\1", plain(id_))
+
+
+def _agreed(table: Table, file: LabelFile, found: list[set[str]]) -> list[str]:
+    for id_, labels in zip(table.ids, found, strict=True):
+        if len(labels) > 1:
+            raise ValueError(f"{file.path} gives {id_!r} the labels {listing(sorted(labels))}.")
+    return [min(labels) for labels in found]
+
+
+def _in_order(table: Table, file: LabelFile, cells: list[str], *, headed: bool) -> list[str]:
+    """Empty rows are unknown labels if that makes the count fit, and otherwise nothing."""
+    n_rows, n_features = table.X.shape
+    for own in cells, list(filter(None, cells)):
+        usual = plain(own[0]) in _HEADINGS or kind_of(own[1:100]) == "number"
+        spare = len(own) == n_rows + 1
+        unnamed = own[0] == "0" and (own.count("0") == 1 or len(file.columns) > 1)  # by pandas
+        skipped = headed or (unnamed and spare) or (_starts_with_word(own) and (usual or spare))
+        if len(labels := own[skipped:]) == n_rows:
+            return labels
+    turned = " Samples must be rows, so transpose it." if n_features == file.n_labels else ""
+    raise ValueError(
+        f"{file.path} has {len(labels)} labels, but {table.path} has {n_rows} rows.{turned}"
+    )
+
+
+def _starts_with_word(cells: list[str]) -> bool:
+    """Whether the first cell may be a heading: a word that no row repeats."""
+    return cells.count(cells[0]) == 1 and kind_of(cells[:1]) == "text"

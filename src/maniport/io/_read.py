@@ -31,6 +31,7 @@ _READERS: dict[str, Callable[[Path, Options], Iterator[Table]]] = {
 }
 #: About how many numbers a batch holds.
 _BATCH = 1 << 23
+#: Rows with these names, among the last few, may sum up the rest.
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "sd", "std", "stdev"}
 
 
@@ -88,14 +89,13 @@ def read_table(
 ) -> Table:
     """All of a file's rows. It need not have the columns that `options` names."""
     given = None if labels is None else open_labels(Path(labels))
-    options = replace(options, n_labels=given.sizes if given else ())
+    options = replace(options, n_labels=given.n_labels if given else None)
     first, *others = parts = list(read_batches(path, options, whole=True))
     if others:
         ids, own = ([getattr(part, name) for part in parts] for name in ("given_ids", "labels"))
         joined = [None if column[0] is None else np.concatenate(column) for column in (ids, own)]
         X = stack_rows([part.X for part in parts])
         first = replace(first, X=X, given_ids=joined[0], labels=joined[1])
-    _refuse_totals(first)
     found = first.labels if given is None else labels_for(first, given, options.label)
     if found is not None:
         spellings = {name: name and composed(name) for name in set(found)}
@@ -124,6 +124,7 @@ def read_batches(
                     f"{path} has {table.X.shape[1]} features, where {like.n_features} are needed."
                 )
             if table.X.shape[0]:
+                _refuse_totals(table)
                 yield replace(table, first_row=n_rows)
             n_rows += table.X.shape[0]
     if not n_rows:
@@ -149,7 +150,7 @@ def _refuse_totals(table: Table) -> None:
         [c for c in (table.given_ids, table.labels) if c is not None],
     )
     for row, names in product(range(max(1, n_rows - 5), n_rows), columns):
-        if plain(name := names[row] or "").rstrip(":") in _TOTALS:
+        if plain(name := names[row] or "").rstrip(":") in _TOTALS and np.sum(names == name) == 1:
             X = dense(table.X[: row + 1, :10])
             summaries = X[:-1].sum(axis=0), X[:-1].mean(axis=0), X[:-1].std(axis=0)
             if any(np.isclose(X[-1], summary, rtol=0.05).mean() > 0.5 for summary in summaries):

@@ -81,7 +81,7 @@ class Options:
     header: bool | None = None
     like: Schema | None = None
     key: str | None = None
-    n_labels: tuple[int, ...] = ()
+    n_labels: int | None = None
     batch_size: int | None = None
     lazy: bool = False
 

@@ -8,6 +8,8 @@ from typing import Any
 import polars as pl
 
 NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+#: What programs write for a missing value.
+UNKNOWN = {"na", "n/a", "#n/a", "nan", "null"}
 #: What a spreadsheet would run, perhaps behind apostrophes that an earlier round added.
 _FORMULA = r"^'*[=+\-@\t\r]"
 _is_number = re.compile(NUMBER, re.ASCII).match
