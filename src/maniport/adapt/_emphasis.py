@@ -16,17 +16,18 @@ _EVEN_SHARE = 0.15
 _VARIANCE = 0.3
 
 
-def telling_features(task: Task, plain: Trial) -> Array | None:
-    """Weights from all of `task`, if they beat the `plain` trial on rows that they did not see."""
+def telling_features(task: Task, plain: Trial) -> Array | float:
+    """Weights from all of `task` if they beat the `plain` trial on unseen rows, or else 1."""
     X, y = warped(task.source, plain.warp), task.y
     judged = len(plain.errors) // 2
     if (weights := _weights(X[judged:], y[judged:])) is None:
-        return None
+        return 1.0
     (weighted,) = try_scaling(plain.task, plain.warp, [plain.sharpness], weights)
     before, after = plain.errors[:judged], weighted.errors[:judged]
     if after.mean() > _WORTHWHILE * before.mean() or is_near(before, after, 1):
-        return None
-    return _weights(X, y)
+        return 1.0
+    final = _weights(X, y)
+    return weights if final is None else final
 
 
 def _weights(X: Matrix, y: Array) -> Array | None:

@@ -95,16 +95,15 @@ def _compare(task: Task, size: int, domain: int) -> Survey:
     choice = _choose_scaling(task.first(few))
     n_rows = max(len(task.y), task.target.shape[0])
 
-    def measure(count: int, emphasis: Array | float = 1.0) -> Trial:
-        return try_scaling(task.first(count), choice.warp, [choice.sharpness], emphasis)[0]
+    def measure(count: int) -> Trial:
+        return try_scaling(task.first(count), choice.warp, [choice.sharpness])[0]
 
     trial = measure(size) if n_rows > few else choice
-    emphasis: Array | float = 1.0
-    if (weights := telling_features(task, trial)) is not None:
-        trial, emphasis = measure(size, weights), weights
+    # The weights play no part in what follows: drift shows best where classes do not differ.
+    emphasis = telling_features(task, trial)
     proportions, moved = expected_proportions(trial)
     if 0 < moved < 1 and size < min(n_rows, _MOST_ROWS):  # in doubt, look at more
-        trial = measure(_MOST_ROWS, emphasis)
+        trial = measure(_MOST_ROWS)
         proportions, moved = expected_proportions(trial)
 
     def verdict(proportions: Array, moved: float) -> Survey:

@@ -26,18 +26,20 @@ def mutual_pairs(A: Matrix, B: Matrix, k: int, rng: np.random.Generator) -> tupl
     sets = [X.astype(np.float64) for X in (A, B)]
     probes = [X[sample_indices(X.shape[0], _PROBE_ROWS, rng)] for X in sets]
     probes = [X[tame_rows(X)] for X in probes]
-    weights = _column_weights(probes[0])
+    weights = _column_weights(probes)
     return _closest_links(*_project(sets, _common_scales(probes, weights, k), weights), k)
 
 
-def _column_weights(X: Matrix) -> Array:
+def _column_weights(sets: list[Matrix]) -> Array:
     """What standardised columns are multiplied by: their own deviations, if those are comparable.
 
-    A typical row gets length 1, so that softening shortens only outliers.
+    A column counts only as much as it does in both sets. A typical row gets length 1, so that
+    softening shortens only outliers.
     """
-    variance = moments(X)[1]
-    variance = np.ones_like(variance) if in_mixed_units(variance) else variance
-    return np.sqrt(variance / max(variance.sum(), 1e-300))
+    variances = [moments(X)[1] for X in sets]
+    variances = [np.ones_like(own) if in_mixed_units(own) else own for own in variances]
+    shares = np.min([own / max(own.sum(), 1e-300) for own in variances], axis=0)
+    return np.sqrt(shares / max(shares.sum(), 1e-300))
 
 
 def _common_scales(sets: list[Matrix], weights: Array, k: int) -> list[Scale]:

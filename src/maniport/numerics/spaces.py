@@ -22,9 +22,10 @@ from maniport.numerics.scaling import standardise
 #: These are Euclidean after a change of coordinates, so their distances are matrix products.
 _FAST = ("euclidean", "standardized", "cosine", "correlation")
 METRICS = ("auto", *_FAST, "manhattan", "jaccard", "braycurtis")
-#: A column whose deviation is this many times the median one is taken to be in other units. The
-#: second number is enough if it holds most of the variance, as no peak of a spectrum does.
-_OTHER_UNITS = (50, 5)
+#: A column whose deviation is this many times the median one is taken to be in other units.
+_OTHER_UNITS = 50
+#: This is enough if it holds most of the variance, and the others differ by as much too.
+_ASSORTED = 5
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,14 @@ class Space:
 
 
 def in_mixed_units(variances: Array) -> bool:
-    """Whether one column drowns the rest. Principal components, in falling order, rightly may."""
+    """Whether one column drowns the rest. A signal among even noise rightly may, and so may the
+    first of some principal components, which fall in order.
+    """
     varying = variances[variances > 0]
-    if not len(varying) or (len(varying) > 4 and (varying[1:] < 1.5 * varying[:-1]).all()):
+    if len(varying) < 2:
         return False
-    top, median = varying.max(), np.quantile(varying, 0.5, method="lower")
-    return bool(top > _OTHER_UNITS[int(2 * top > varying.sum())] ** 2 * median)
+    *rest, top = np.sort(varying)
+    ratio = np.sqrt(top / np.quantile(varying, 0.5, method="lower"))
+    falling = len(varying) > 4 and (varying[1:] < 1.5 * varying[:-1]).all()
+    assorted = top > sum(rest) and rest[-1] > _ASSORTED**2 * rest[0] and not falling
+    return bool(ratio > (_ASSORTED if assorted else _OTHER_UNITS))
