@@ -79,6 +79,19 @@ def test_a_rare_class_is_neither_flooded_nor_lost(shift, rng):
     assert f1_score(y[1500:], predicted) > 0.75
 
 
+def test_classes_that_are_rare_only_in_the_source(rng):
+    X, y = load_digits(return_X_y=True)
+    kept = rng.random(899) < 1 / (1 + y[::2])
+    target = 0.8 * X[1::2] + 2 + rng.normal(size=X[1::2].shape)
+    assert accuracy(X[::2][kept], y[::2][kept], target, y[1::2]) > 0.85
+
+
+def test_drift_in_telling_features_is_no_change_of_proportions(rng):
+    X, later = rng.normal(size=(2, 400, 30))
+    y, truth = (rows[:, :3].sum(axis=1) > 0 for rows in (X, later))
+    assert accuracy(X, y, 0.7 * later + 0.5, truth) > 0.8
+
+
 @pytest.mark.parametrize("n_features", [1, 20])
 def test_ordered_classes_among_noisy_columns(n_features, rng):
     X = rng.normal(size=(1400, n_features))

@@ -231,7 +231,11 @@ def test_auto_standardises_mixed_units_but_not_principal_components(rng):
 
     X, y = load_wine(return_X_y=True)
     assert same(X[:, :6], "standardized")
-    assert same(PCA(8).fit_transform(X), "euclidean")
+    assert same(PCA(8).fit_transform(X[:, :12]), "euclidean")
+    noise = rng.normal(size=(len(y), 8))
+    for order in slice(None), slice(None, None, -1):
+        assert same(np.c_[10 * y, noise][:, order], "euclidean")
+        assert same(np.c_[1000 * y, noise][:, order], "standardized")
 
 
 def test_likely_mistakes_are_pointed_out(sheets):

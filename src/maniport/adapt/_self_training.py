@@ -10,6 +10,7 @@ from maniport._types import Array, Matrix
 from maniport.adapt._features import Shared
 from maniport.adapt._kernel_ridge import KernelModel, SourceFit
 from maniport.adapt._survey import Survey
+from maniport.numerics.calibration import estimate_prior
 from maniport.numerics.graphs import diffuse, neighbor_matrix, normalise
 from maniport.numerics.kernels import leave_one_out, whitener
 from maniport.numerics.neighbors import nearest
@@ -29,6 +30,8 @@ _BALANCE = 0.7
 #: Scores at unit spread have lost the prior, and would flood a rare class. Soft labels are sharper
 #: than probabilities, so its logarithm counts this many times.
 _PRIOR_WEIGHT = 2.0
+#: The prior fades out as the target seems to go this share of the way to equal classes.
+_EVENED = (0.03, 0.15)
 #: The share of the first scores in every round, which keeps the labels from drifting.
 _ANCHOR = 0.2
 #: The source's weight in the rounds, and in the final model, beside the target's.
@@ -69,7 +72,8 @@ def _soft_labels(
     ``hat @ hat.T`` is the ridge's hat matrix, and ``hat @ pull`` the source's part of the scores.
     """
     targets, prior, mixing = shared.sample.targets, source.prior, source.decoder.mixing
-    bias = _PRIOR_WEIGHT * (1 - found.label_shift) * np.log(prior / prior.max())
+    trust = (1 - found.label_shift) * _as_skewed_as_the_source(source, first)
+    bias = _PRIOR_WEIGHT * trust * np.log(prior / prior.max())
     ends = np.cumsum([len(X) for X in targets.values()])[:-1]
     graphs = [_graph(X) for X in targets.values()]
     reach = float(np.interp(shared.homophily, (0, 1), _REACH)) * found.strength
@@ -86,6 +90,15 @@ def _soft_labels(
         held_out = without_own(hat @ (pull + hat.T @ wanted), wanted) @ mixing
         soft = soften((1 - _ANCHOR) * _unit_spread(held_out) + _ANCHOR * anchor, softness)
     return soft
+
+
+def _as_skewed_as_the_source(source: SourceFit, first: Array) -> float:
+    """From 0 to 1: how far the source's rare classes seem to be rare in the target too."""
+    prior, decoder = source.prior, source.decoder
+    chances = softmax(decoder(first) / decoder.temperature, axis=1)
+    surprise, seen = -np.log(prior), estimate_prior(chances, prior)
+    evened = (seen - prior) @ surprise / max((1 / len(prior) - prior) @ surprise, 1e-6)
+    return float(np.interp(evened, _EVENED, (1, 0)))
 
 
 def _graph(X: Array) -> Matrix:

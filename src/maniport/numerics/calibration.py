@@ -38,3 +38,15 @@ def fit_correction(logits: Array, features: Array, labels: Array) -> Array:
         return start.reshape(shape)
     found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 30})
     return found.x.reshape(shape) * (1 - by_chance / max(before - found.fun, by_chance))
+
+
+def estimate_prior(chances: Array, prior: Array) -> Array:
+    """The class shares of rows whose `chances` assumed `prior`, by a few EM steps.
+
+    More steps would chase the model's errors.
+    """
+    estimate = prior
+    for _ in range(3):
+        adjusted = chances * (estimate / prior)
+        estimate = np.mean(adjusted / adjusted.sum(axis=1, keepdims=True), axis=0)
+    return estimate
