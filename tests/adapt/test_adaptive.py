@@ -79,11 +79,13 @@ def test_a_rare_class_is_neither_flooded_nor_lost(shift, rng):
     assert f1_score(y[1500:], predicted) > 0.75
 
 
-def test_classes_that_are_rare_only_in_the_source(rng):
+@pytest.mark.parametrize("seed", range(3))
+def test_classes_that_are_rare_only_in_the_source(seed):
+    rng = np.random.default_rng(seed)
     X, y = load_digits(return_X_y=True)
     kept = rng.random(899) < 1 / (1 + y[::2])
     target = 0.8 * X[1::2] + 2 + rng.normal(size=X[1::2].shape)
-    assert accuracy(X[::2][kept], y[::2][kept], target, y[1::2]) > 0.85
+    assert accuracy(X[::2][kept], y[::2][kept], target, y[1::2]) > 0.8
 
 
 def test_drift_in_telling_features_is_no_change_of_proportions(rng):

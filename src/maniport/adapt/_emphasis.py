@@ -1,5 +1,7 @@
 """Weights for the features, where a few tell the classes apart and the rest are noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from maniport._types import Array, Matrix
@@ -10,6 +12,8 @@ from maniport.numerics.scaling import standardise, warped
 
 #: Few features are more easily shifted than many, so weights must cut the error to this share.
 _WORTHWHILE = 0.85
+#: If more than this share of the features count, weights cannot gain that much.
+_MOST_TELLING = 0.5
 #: The share of the energy that is spread evenly, for features that count only in combination.
 _EVEN_SHARE = 0.15
 #: A telling feature's variance. Well below 1, it keeps rows short, where lengths are not softened.
@@ -22,7 +26,10 @@ def telling_features(task: Task, plain: Trial) -> Array | float:
     judged = len(plain.errors) // 2
     if (weights := _weights(X[judged:], y[judged:])) is None:
         return 1.0
-    (weighted,) = try_scaling(plain.task, plain.warp, [plain.sharpness], weights)
+    if weights @ weights > _VARIANCE * _MOST_TELLING * len(weights):
+        return 1.0
+    small = replace(plain.task, target=plain.task.target[:100])  # only the source is judged
+    (weighted,) = try_scaling(small, plain.warp, [plain.sharpness], weights)
     before, after = plain.errors[:judged], weighted.errors[:judged]
     if after.mean() > _WORTHWHILE * before.mean() or is_near(before, after, 1):
         return 1.0

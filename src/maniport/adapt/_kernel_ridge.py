@@ -146,8 +146,9 @@ def _calibrate(
     """Calibrate the source model on its leave-one-out scores."""
     y = sample.source_labels()
     rows = sample_indices(len(y), _CALIBRATION_ROWS, rng)
-    features, wanted = basis(sample.source_rows()[rows]), np.eye(len(prior))[y[rows]] - prior
-    held_out = leave_one_out(features @ solver)(features @ weights, wanted)
+    features = basis.in_chunks(sample.source_rows()[rows])
+    hat = stack_chunks(lambda own: features[own] @ solver, *features.shape)
+    held_out = leave_one_out(hat)(features @ weights, np.eye(len(prior))[y[rows]] - prior)
     temperature, spread = fit_temperature(held_out + prior, y[rows]), held_out.std() + 1e-6
     inputs = np.c_[held_out / spread, np.ones(len(rows))]
     change = temperature * fit_correction((held_out + prior) / temperature, inputs, y[rows])

@@ -12,8 +12,10 @@ from maniport.numerics.scaling import softening
 
 #: The gain in resemblance at which predicted proportions begin to count, and count in full.
 _EVIDENCE = (0.1, 0.28)
-#: Rival proportions move this share of the rows, and fill at least this share of the classes.
-_FAR, _FEWEST_CLASSES = 0.25, 0.4
+#: Rival proportions put at least this share of the rows in other classes.
+_FAR = 0.25
+#: Predictions are herded, and a source is skewed, if they fill under this share of the classes.
+_HERDED, _SKEWED = 0.4, 0.7
 
 
 def expected_proportions(trial: Trial) -> tuple[Array, float]:
@@ -49,13 +51,15 @@ def expected_proportions(trial: Trial) -> tuple[Array, float]:
 def rival_proportions(trial: Trial, expected: Array) -> Array | None:
     """The predicted proportions, if they are far from the `expected` ones and deserve a trial.
 
-    They do not if a shift has herded the rows into a few classes.
+    They do not if a shift has herded the rows into a few classes. Nor do they if the source is
+    skewed, for then its rare classes are seldom predicted even where they abound.
     """
     prior = trial.task.prior
     predicted = shares(trial.target_scores.argmax(axis=1), len(prior))
-    n_classes, n_expected = 1 / (predicted @ predicted), 1 / (prior @ prior)
-    herded = n_classes < max(2, _FEWEST_CLASSES * n_expected)
-    return None if herded or np.abs(predicted - expected).sum() / 2 < _FAR else predicted
+    n_filled, n_in_source = 1 / (predicted @ predicted), 1 / (prior @ prior)
+    if n_filled < max(2, _HERDED * n_in_source) or n_in_source < _SKEWED * len(prior):
+        return None
+    return predicted if np.abs(predicted - expected).sum() / 2 >= _FAR else None
 
 
 def coverage(trial: Trial) -> float:
@@ -77,7 +81,7 @@ def coverage(trial: Trial) -> float:
     centred = lengths[n:] - 2 * along + move, products[n:] - products[n:].mean(axis=0)
     moved = np.interp(move / within, (0.05, 0.1), (0, 1))
     inside = np.interp((raw.mean() - 2 * raw.std() / len(raw) ** 0.5) / within, (1.1, 1.2), (1, 0))
-    no_nearer = np.interp(spacings(*centred).mean() / raw.mean(), (0.93, 1), (0, 1))
+    no_nearer = np.interp(spacings(*centred).mean() / raw.mean(), (0.9, 0.96), (0, 1))
     return float(moved * inside * no_nearer)
 
 
