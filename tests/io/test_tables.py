@@ -135,6 +135,14 @@ def test_what_only_looks_wrong_is_read(saved):
     assert len(read(saved("a,response\n" + "100,PD\n100,SD\n" * 3), label="response").X) == 6
 
 
+@pytest.mark.parametrize("orders", [("012", "201"), ("201", "012")])
+def test_an_index_that_may_have_been_reset_is_refused(orders, saved):
+    data = saved(",a\n{},0.5\n{},0.1\n{},0.7\n".format(*orders[0]))
+    labels = saved(",kind\n{},x\n{},y\n{},y\n".format(*orders[1]), "labels.csv")
+    with pytest.raises(ValueError, match="number their rows in different orders"):
+        read(data, labels=labels)
+
+
 def test_a_gap_in_a_column_of_labels_shifts_nothing(saved):
     labels = saved('species\ncat\n""\ncat\n', "labels.csv")
     assert read(saved("a\n1\n5\n2\n"), labels=labels).labels.tolist() == ["cat", None, "cat"]

@@ -16,6 +16,9 @@ _EVIDENCE = (0.1, 0.28)
 _FAR = 0.25
 #: Predictions are herded, and a source is skewed, if they fill under this share of the classes.
 _HERDED, _SKEWED = 0.4, 0.7
+#: Where the three signs of `coverage` begin to count, and count in full, as ratios of squared
+#: distances.
+_MOVED, _OUTSIDE, _NO_NEARER = (0.05, 0.1), (1.1, 1.2), (0.9, 0.96)
 
 
 def expected_proportions(trial: Trial) -> tuple[Array, float]:
@@ -79,9 +82,9 @@ def coverage(trial: Trial) -> float:
 
     within, raw = spacings(lengths[:n], products[:n], 1).mean(), spacings(lengths[n:], products[n:])
     centred = lengths[n:] - 2 * along + move, products[n:] - products[n:].mean(axis=0)
-    moved = np.interp(move / within, (0.05, 0.1), (0, 1))
-    inside = np.interp((raw.mean() - 2 * raw.std() / len(raw) ** 0.5) / within, (1.1, 1.2), (1, 0))
-    no_nearer = np.interp(spacings(*centred).mean() / raw.mean(), (0.9, 0.96), (0, 1))
+    moved = np.interp(move / within, _MOVED, (0, 1))
+    inside = np.interp((raw.mean() - 2 * raw.std() / len(raw) ** 0.5) / within, _OUTSIDE, (1, 0))
+    no_nearer = np.interp(spacings(*centred).mean() / raw.mean(), _NO_NEARER, (0, 1))
     return float(moved * inside * no_nearer)
 
 

@@ -53,7 +53,8 @@ def open_labels(source: Path) -> LabelFile:
 
 def labels_for(table: Table, file: LabelFile, name: str | None) -> Array:
     """A label for each row of `table`: by ID where both have IDs, and otherwise in order."""
-    columns = [column for column in file.columns if not _is_row_count(table, file, column)]
+    _refuse_renumbered(table, file)
+    columns = [column for column in file.columns if not _is_row_count(column)] or file.columns
     headings = [column[0] for column in columns]
     named = positions(headings, [name])[0] if name else None
     keys = [i for i in range(len(columns)) if i != named and len(columns) > 1]
@@ -81,23 +82,21 @@ def labels_for(table: Table, file: LabelFile, name: str | None) -> Array:
     return np.array([label or None for label in labels], object)
 
 
-def _is_row_count(table: Table, file: LabelFile, column: list[str]) -> bool:
+def _is_row_count(column: list[str]) -> bool:
     """Whether this is the index that pandas or R counted up on saving, which names nothing."""
-    heading, *cells = column
-    if len(file.columns) == 1 or not (is_index(heading) and counts_up(cells)):
-        return False
-    ids = table.ids.tolist()
-    if (
-        len(file.columns) == 2
-        and is_index(table.schema.id or "")
-        and ids != cells
-        and set(ids) == set(cells)
-    ):
+    return is_index(column[0]) and counts_up(column[1:])
+
+
+def _refuse_renumbered(table: Table, file: LabelFile) -> None:
+    """Where one index is the other shuffled, either the rows or just the numbers may have moved."""
+    (heading, *cells), ids = file.columns[0], table.ids.tolist()
+    indexed = table.schema.id is not None and is_index(table.schema.id) and is_index(heading)
+    shuffled = ids != cells and set(ids) == set(cells) and (counts_up(ids) or counts_up(cells))
+    if len(file.columns) == 2 and indexed and shuffled:
         raise ValueError(
-            f"{file.path} numbers its rows in order, and {table.path} has those numbers shuffled. "
-            "To match them, head both columns id; to take the labels in order, drop the numbers."
+            f"{file.path} and {table.path} number their rows in different orders. To match them, "
+            "head both columns id; to take the labels in order, drop the numbers."
         )
-    return True
 
 
 def _is_plain_index(table: Table) -> bool:

@@ -103,8 +103,9 @@ class Space:
 
 
 def in_mixed_units(variances: Array) -> bool:
-    """Whether one column drowns the rest. A signal among even noise rightly may, and so may the
-    first of some principal components, which fall in order.
+    """Whether one column drowns the rest.
+
+    A signal among even noise rightly may, and so may the first of some principal components.
     """
     varying = variances[variances > 0]
     if len(varying) < 2:
