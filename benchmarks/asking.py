@@ -5,10 +5,12 @@ from joblib import Parallel, delayed
 
 from benchmarks.alignment_tasks import comparisons, shuffled
 from benchmarks.curves import Curves
+from benchmarks.timing import print_header, print_row
 from maniport import ManifoldAligner, first_questions
 from maniport.metrics import triplet_margins
 
 BATCH = 20
+TASKS = ("coil", "heads", "surfaces")
 
 
 def ask(task, seed, counts, flip=0.0, warm_start=True):
@@ -45,12 +47,24 @@ def main(seeds=range(10)):
         "random": (at_random, [100, 200, 400, 800, 1600]),
     }
     for flip in (0.0, 0.1):
-        for task in ("coil", "heads", "surfaces"):
+        for task in TASKS:
             for name, (method, counts) in rivals.items():
                 runs = Parallel(-1)(delayed(method)(task, seed, counts, flip) for seed in seeds)
                 curves.add(f"{task}, {flip:.0%} wrong", name, counts, np.mean(runs, axis=0))
     curves.finish()
 
 
+def few_answers(seeds=range(10, 70)):
+    """At 100 answers, scores vary too much for ten seeds to rank the rivals."""
+    print_header("100 answers", "suggested", "random")
+    for task in TASKS:
+        runs = [
+            np.ravel(Parallel(-1)(delayed(method)(task, seed, [100]) for seed in seeds))
+            for method in (ask, at_random)
+        ]
+        print_row(task, *(f"{r.mean():.3f} ± {r.std(ddof=1) / len(r) ** 0.5:.3f}" for r in runs))
+
+
 if __name__ == "__main__":
     main()
+    few_answers()
