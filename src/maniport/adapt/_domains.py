@@ -42,6 +42,11 @@ class Domains:
     def n_features(self) -> int:
         return next(iter(self.sources.values())).shape[1]
 
+    @property
+    def main_source(self) -> int:
+        """The id of the largest source."""
+        return max(self.sources, key=lambda d: self.sources[d].shape[0])
+
     def fetched(self, chosen: dict[int, Array] | None = None) -> "Domains":
         """These domains in memory, each cut to its `chosen` rows if it has any."""
         rows, labels = {}, dict(self.labels)

@@ -28,12 +28,11 @@ def measure_effect(outcome: Attempt, sample: Domains, rng: np.random.Generator) 
     if not sample.targets:
         return Effect(source.prior.astype(np.float64), 0.0, found.gap)
     proportions = shares(after, len(sample.classes))
-    if not found.strength:
+    if not (found.strength or found.units):
         return Effect(proportions, 0.0, found.gap)
 
     # Not to adapt is to take the target's rows for the main source's.
-    main = max(sample.sources, key=lambda d: sample.sources[d].shape[0])
-    plain = source.unadapted()
+    main, plain = sample.main_source, source.unadapted()
     width = len(plain.centres)
     before = map_rows(lambda X: plain(shared.map(X, main)), sample.target_rows(), width)
     y, target = sample.source_labels(), shared.sample.target_rows()

@@ -9,10 +9,11 @@ from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.adapt._sampling import draw_sample
 from maniport.adapt._survey import Survey, survey
+from maniport.adapt._units import converted
 from maniport.numerics.discrepancy import shares
 from maniport.numerics.moments import moments
 from maniport.numerics.rows import dense
-from maniport.numerics.scaling import feature_gains, softened, standardise, warped
+from maniport.numerics.scaling import feature_gains, rescaled, softened, standardise, warped
 
 #: Added to both variances in a ratio, as a share of their mean, to keep the ratio moderate.
 _VARIANCE_FLOOR = 0.2
@@ -20,7 +21,10 @@ _VARIANCE_FLOOR = 0.2
 
 @dataclass(frozen=True)
 class Scaling:
-    """For each domain, ``(warp(x) - centre) * gain``. Any id it lacks means the targets pooled."""
+    """For each domain, ``(warp(x * units) - centre) * gain``. Unknown ids mean the targets pooled.
+
+    A domain's array has the rows centre and gain and, if it is in other units, a third for those.
+    """
 
     warp: str
     pooled: Array
@@ -28,7 +32,9 @@ class Scaling:
 
     def __call__(self, X: Matrix, domain: int) -> Matrix:
         """Scaled rows, each shorter than 1."""
-        return softened(standardise(warped(X, self.warp), *self.by_domain.get(domain, self.pooled)))
+        centre, gain, *units = self.by_domain.get(domain, self.pooled)
+        X = rescaled(X, units[0]) if units else X
+        return softened(standardise(warped(X, self.warp), centre, gain))
 
     def of(self, domains: Domains) -> Domains:
         """All the rows of `domains`, scaled."""
@@ -48,7 +54,7 @@ def fit_scaling(sample: Domains, found: Survey) -> Scaling:
     shrunk by its sampling noise, after James and Stein, and by the survey's strength.
     """
     warp, strength = found.warp, found.strength
-    rows = {d: warped(X, warp) for d, X in sample.rows.items()}
+    rows = {d: warped(X, warp) for d, X in converted(sample, found.units).rows.items()}
     sample = sample.with_rows(rows)
     own = {d: moments(X) for d, X in rows.items()}
     sizes = {d: X.shape[0] for d, X in rows.items()}
@@ -85,8 +91,10 @@ def fit_scaling(sample: Domains, found: Survey) -> Scaling:
         # Stretch about the point that corresponds to the target's mean.
         centres[d] = target[0] + shrink * offset - (target[0] - origin) / stretches[d]
     gain /= np.sqrt(pool(stretches, sample.sources))  # source and target meet half-way
-    by_domain = {d: np.stack([centres[d], gain * stretches[d]]) for d in rows}
-    return Scaling(warp, np.stack([origin, gain]), by_domain)
+    units = {d: [found.units[d]] if d in found.units else [] for d in rows}
+    by_domain = {d: np.stack([centres[d], gain * stretches[d], *units[d]]) for d in rows}
+    largest = max(sample.targets, key=sizes.__getitem__, default=sample.main_source)
+    return Scaling(warp, np.stack([origin, gain, *units[largest]]), by_domain)
 
 
 def _class_effects(sample: Domains) -> Array:

@@ -1,6 +1,6 @@
 """A first look with an unadapted model: which scaling, which classes, and how much shift."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +11,7 @@ from maniport.adapt._domains import Domains
 from maniport.adapt._emphasis import telling_features
 from maniport.adapt._proportions import coverage, expected_proportions, rival_proportions
 from maniport.adapt._trial import Task, Trial, is_near, try_scaling
+from maniport.adapt._units import converted, find_units
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.rows import stack_rows
 
@@ -42,7 +43,9 @@ class Survey:
         From 0 to 1: how much adapting the shift calls for, once the proportions are allowed for.
         A target that is just a part of the source calls for none.
     gap : float
-        The distance between the domains, in distances between classes.
+        The distance between the domains as they were given, in distances between classes.
+    units : dict
+        Factors for the features of domains that are in other units. All else is found after them.
     rival : Survey or None
         The same with the predicted proportions, if those were rejected but may yet be right.
     """
@@ -54,6 +57,7 @@ class Survey:
     label_shift: float
     strength: float
     gap: float
+    units: dict[int, Array] = field(default_factory=dict)
     rival: "Survey | None" = None
 
     @property
@@ -66,15 +70,19 @@ def survey(sample: Domains, rng: np.random.Generator) -> Survey:
     """Compare the source with each target. The target that has moved most sets the scaling."""
     labels, size = sample.source_labels(), survey_size(sample)
     order, prior = rng.permutation(len(labels)), shares(labels, len(sample.classes))
+    given, units = sample.targets, find_units(sample)
+    sample = converted(sample, units)
     source, y = sample.source_rows()[order], labels[order]
-    found = [
-        _compare(Task(source, y, X[rng.permutation(X.shape[0])], prior), size, d)
-        for d, X in (sample.targets or {0: source}).items()
-    ]
+    found = []
+    for d, X in (sample.targets or {0: source}).items():
+        rows = rng.permutation(X.shape[0])
+        raw = given[d][rows[:size]] if d < 0 and d in units else None
+        found.append(_compare(Task(source, y, X[rows], prior), size, d, raw))
     if not sample.targets:
-        return Survey(found[0].warp, found[0].emphasis, found[0].sharpness, {}, 0.0, 0.0, 0.0)
-    rivals = [one.rival or one for one in found]
-    return replace(_pool(found), rival=_pool(rivals) if any(one.rival for one in found) else None)
+        scaling = found[0].warp, found[0].emphasis, found[0].sharpness
+        return Survey(*scaling, {}, 0.0, 0.0, 0.0, units)
+    rivals = _pool([one.rival or one for one in found], units)
+    return replace(_pool(found, units), rival=rivals if any(one.rival for one in found) else None)
 
 
 def survey_size(sample: Domains) -> int:
@@ -82,15 +90,18 @@ def survey_size(sample: Domains) -> int:
     return min(max(_COMPARED_ROWS, 4 * len(sample.classes)), _MOST_ROWS)
 
 
-def _pool(found: list[Survey]) -> Survey:
+def _pool(found: list[Survey], units: dict[int, Array]) -> Survey:
     worst = max(found, key=lambda one: one.strength)
     proportions = {d: p for one in found for d, p in one.proportions.items()}
     label_shift, gap = np.mean([(one.label_shift, one.gap) for one in found], axis=0).tolist()
-    return replace(worst, proportions=proportions, label_shift=label_shift, gap=gap)
+    return replace(worst, proportions=proportions, label_shift=label_shift, gap=gap, units=units)
 
 
-def _compare(task: Task, size: int, domain: int) -> Survey:
-    """Choose the scaling on a few rows, and then measure on `size` of them."""
+def _compare(task: Task, size: int, domain: int, raw: Matrix | None) -> Survey:
+    """Choose the scaling on a few rows, and then measure on `size` of them.
+
+    If the target's units were converted, `raw` holds its rows from before.
+    """
     few = min(max(_CHOICE_ROWS, 4 * len(task.prior)), size)
     choice = _choose_scaling(task.first(few))
     n_rows = max(len(task.y), task.target.shape[0])
@@ -105,11 +116,14 @@ def _compare(task: Task, size: int, domain: int) -> Survey:
     if 0 < moved < 1 and size < min(n_rows, _MOST_ROWS):  # in doubt, look at more
         trial = measure(_MOST_ROWS)
         proportions, moved = expected_proportions(trial)
+    as_given = trial
+    if raw is not None:  # shares would hide a gain
+        (as_given,) = try_scaling(replace(trial.task, target=raw), "none", [trial.sharpness])
 
     def verdict(proportions: Array, moved: float) -> Survey:
         strength = _strength(trial, proportions)
         strength *= 1 - coverage(trial) if strength else 0
-        gap = domain_gap(trial.kernel, trial.task.y, proportions)
+        gap = domain_gap(as_given.kernel, trial.task.y, proportions)
         scaling = trial.warp, emphasis, trial.sharpness
         return Survey(*scaling, {domain: proportions}, moved, strength, gap)
 

@@ -17,6 +17,17 @@ _SOFTENING = 4.0
 _LARGEST = 1e15
 
 
+def rescaled(X: Matrix, factors: Array) -> Matrix:
+    """A copy of `X` with each column multiplied by its factor."""
+    if sp.issparse(X):
+        values = rescaled(X.data, factors[X.indices])
+        return sp.csr_array((values, X.indices, X.indptr), X.shape)
+    xp = namespace(X)
+    largest = float(xp.finfo(X.dtype).max) / 1e3
+    with np.errstate(over="ignore"):
+        return xp.clip(X * beside(X, factors), -largest, largest)
+
+
 def warped(X: Matrix, warp: str) -> Matrix:
     """`X` itself ("none"), its signed square roots ("root"), or those at length 1 ("shares")."""
     if warp == "none":

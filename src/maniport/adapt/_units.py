@@ -1,0 +1,98 @@
+"""Notice domains that measure in other units, or with another gain, than the main source.
+
+The later steps match variances only part of the way, and must first tell drift from a change of
+class proportions. A factor of ten defeats both, so it is taken out before them.
+"""
+
+import numpy as np
+
+from maniport._types import Array, Matrix
+from maniport.adapt._domains import Domains
+from maniport.numerics.moments import moments
+from maniport.numerics.rows import dense, reciprocal
+from maniport.numerics.scaling import rescaled
+
+#: A smaller factor is left to the later steps.
+_GROSS = np.log(1.8)
+#: The size of the values sets a factor, unless that is further than this from their spread's.
+_SLACK = np.log(1.5)
+#: A typical value among the source's this-many smallest or largest is foreign to it.
+_TAIL = 0.02
+#: A factor is common to all features if this share of them call for one, in the same direction.
+_MOST = 0.6
+_PROBE_ROWS = 400
+#: A feature needs this many values other than 0, and this share of the rows, to show its unit.
+_FEWEST_VALUES, _FEWEST_SHARE = 8, 0.1
+
+
+def find_units(sample: Domains) -> dict[int, Array]:
+    """For the domains that need it, what to multiply each feature by."""
+    main, units = sample.main_source, {}
+    X, y = sample.sources[main], sample.labels[main]
+    for d, own in sample.labels.items():
+        if d != main and (known := np.isin(own, y)).any():
+            units[d] = _factors(X, y, sample.sources[d][known])
+    X = converted(sample, units).source_rows()
+    units |= {d: _factors(X, sample.source_labels(), own) for d, own in sample.targets.items()}
+    return {d: factors for d, factors in units.items() if (factors != 1).any()}
+
+
+def converted(domains: Domains, units: dict[int, Array]) -> Domains:
+    """`domains` in the main source's units."""
+    return domains.with_rows(domains.rows | {d: rescaled(domains.rows[d], units[d]) for d in units})
+
+
+def _factors(source: Matrix, y: Array, other: Matrix) -> Array:
+    """A factor for all features, and then one for each that still needs it.
+
+    Values must differ in both size and spread, which rules out an offset, and must be foreign to
+    the source, which rules out one class or one part of it.
+    """
+    parts = [X[:: -(-X.shape[0] // _PROBE_ROWS)] for X in (source, other)]
+    used = _are_filled(parts[0]) & _are_filled(parts[1])
+    logs = np.zeros(len(used))
+    if used.any():
+        parts.append(source[_even_rows(y)])
+        source, other, even = (dense(X[:, used]).astype(np.float64) for X in parts)
+        ratios, gain = _log_ratios(source, other), reciprocal(np.abs(even).mean(axis=0))
+        sizes = (np.abs(X) @ gain[:, None] for X in (even, other))
+        if max(np.mean(ratios > 0), np.mean(ratios < 0)) > _MOST and _are_foreign(*sizes)[0]:
+            logs[:] = np.median(ratios)
+            other = other * np.exp(logs[0])
+            ratios = _log_ratios(source, other)
+        suspects = np.flatnonzero(ratios)
+        foreign = suspects[_are_foreign(even[:, suspects], other[:, suspects])]
+        logs[np.flatnonzero(used)[foreign]] += ratios[foreign]
+    return np.exp(logs)
+
+
+def _are_filled(X: Matrix) -> Array:
+    return (X != 0).sum(axis=0) >= max(_FEWEST_VALUES, _FEWEST_SHARE * X.shape[0])
+
+
+def _even_rows(y: Array) -> Array:
+    """Equally many rows of each class, so that a rare class's values are not foreign."""
+    counts = np.bincount(y)
+    starts, present = np.cumsum(counts) - counts, np.flatnonzero(counts)
+    places = np.linspace(0, 1, max(2, _PROBE_ROWS // len(present)), endpoint=False)[:, None]
+    chosen = starts[present] + (places * counts[present]).astype(np.intp)
+    return np.argsort(y, kind="stable")[chosen.ravel()]
+
+
+def _log_ratios(source: Array, other: Array) -> Array:
+    """The logarithm of each column's factor, or 0 where that is not gross."""
+    means, variances, _ = np.stack([moments(source), moments(other)], axis=1)
+    varies = variances.all(axis=0)
+    squares = np.where(varies, [variances + means**2, variances], 1)
+    size, spread = np.log(squares[:, 0] / squares[:, 1]) / 2
+    ratios = np.clip(size, spread - _SLACK, spread + _SLACK)
+    return ratios * (np.minimum(size * np.sign(ratios), np.abs(ratios)) > _GROSS)
+
+
+def _are_foreign(source: Array, other: Array) -> Array:
+    """For each column, whether the typical magnitude in `other` is in a tail of the `source`'s."""
+    ordered, counts = np.sort(np.abs(other), axis=0), np.count_nonzero(other, axis=0)
+    typical = ordered[len(other) - 1 - counts // 2, np.arange(other.shape[1])]
+    below, above = (np.abs(source) <= typical) & (source != 0), np.abs(source) >= typical
+    rarer = np.minimum(below.sum(axis=0), above.sum(axis=0))
+    return rarer < _TAIL * np.count_nonzero(source, axis=0)

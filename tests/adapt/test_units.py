@@ -1,0 +1,104 @@
+"""Domains that measure in other units, or with another gain."""
+
+import array_api_strict as strict
+import dask.array as da
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits, load_iris, make_circles, make_moons
+
+import maniport as mp
+from benchmarks.adaptation_tasks import no_shift, parts
+from maniport.adapt._domains import from_separate
+from maniport.adapt._units import find_units
+
+DIGITS, NUMBERS = load_digits(return_X_y=True)
+SETS = {
+    "signed digits": (DIGITS - 5, NUMBERS),
+    "iris": load_iris(return_X_y=True),
+    "moons": make_moons(400, noise=0.2, random_state=0),
+    "circles": make_circles(400, noise=0.1, factor=0.5, random_state=0),
+}
+
+
+def halves(name):
+    X, y = SETS[name]
+    return X[::2], y[::2], X[1::2], y[1::2]
+
+
+def units(X, y, target):
+    return find_units(from_separate(X, y, target, "classes"))
+
+
+@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("factor", [1e-3, 10, 1e3])
+@pytest.mark.parametrize("columns", [slice(None), slice(-1, None), slice(None, None, 2)])
+def test_other_units_cost_little(name, factor, columns):
+    X, y, target, truth = halves(name)
+    other = target.copy()
+    other[:, columns] *= factor
+    same, found = (
+        mp.AdaptiveClassifier().fit_domains(X, y, rows).score(rows, truth)
+        for rows in (target, other)
+    )
+    assert found > same - 0.04
+
+
+@pytest.mark.parametrize("Estimator", [mp.AdaptiveClassifier, mp.ParallelTransportClassifier])
+@pytest.mark.parametrize("convert", [np.asarray, np.float32, sp.csr_array])
+def test_a_saved_model_converts_later_rows(Estimator, convert, tmp_path):
+    X, y, target, truth = halves("signed digits")
+    model = Estimator().fit_domains(convert(X), y, convert(1000 * target[:500]))
+    mp.save(model, tmp_path / "model")
+    model = mp.load(tmp_path / "model")
+    assert model.score(convert(1000 * target[500:]), truth[500:]) > 0.9
+    assert model.score(convert(X), y, sample_domain=0) > 0.9
+
+
+def test_each_domain_has_its_own_units():
+    X, y, target, truth = halves("signed digits")
+    sources, targets = [X[:600], X[600:] / 100], [1000 * target[:600], target[600:]]
+    model = mp.AdaptiveClassifier().fit_domains(sources, [y[:600], y[600:]], targets)
+    assert model.score(sources[1], y[600:], sample_domain=1) > 0.95
+    assert model.score(targets[1], truth[600:], sample_domain=-2) > 0.95
+    assert model.score(targets[0], truth[:600]) > 0.95
+
+
+def test_the_report_shows_the_conversion():
+    X, y, target, _ = halves("signed digits")
+    model = mp.AdaptiveClassifier().fit_domains(X, y, 1000 * target)
+    assert model.shift_before_ > 0.5 > 0.1 > model.shift_after_
+    assert model.n_changed_ > 50
+
+
+def test_rows_are_converted_where_they_live():
+    X, y, target, _ = halves("moons")
+    model = mp.AdaptiveClassifier().fit_domains(X, y, 50 * target)
+    expected = model.predict_proba(50 * target)
+    for convert in (strict.asarray, da.from_array):
+        assert_allclose(np.asarray(model.predict_proba(convert(50 * target))), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
+def test_converting_a_wild_cell_does_not_overflow(convert):
+    X, y, target, truth = halves("signed digits")
+    X, target = np.float32(X), np.float32(target * 1e-9)
+    target[0, 20] = 1e35
+    model = mp.AdaptiveClassifier().fit_domains(convert(X), y, convert(target))
+    assert np.isfinite(model.predict_proba(convert(target))).all()
+    assert model.score(convert(target), truth) > 0.95
+
+
+def test_only_the_columns_in_other_units_are_converted():
+    X, y, target, _ = halves("iris")
+    factors = units(X, y, target * [1, 10, 1, 1])[-1]
+    assert_array_equal(factors[[0, 2, 3]], 1)
+    assert factors[1] == pytest.approx(0.1, rel=0.1)
+
+
+def test_a_class_or_a_part_of_the_source_is_in_the_same_units():
+    tasks = [task[1:4] for task in (*no_shift(range(1)), *parts(range(1)))]
+    X, y, target, truth = halves("iris")
+    tasks += [(X, y, target[truth == c]) for c in range(3)]
+    assert [units(*task) for task in tasks] == [{}] * len(tasks)
