@@ -9,6 +9,9 @@ import scipy.sparse as sp
 from maniport._arrays import is_lazy, is_on_device, namespace, to_host
 from maniport._types import Array, Matrix
 
+#: Larger values would overflow. In practice they are codes for "no data", such as -3.4e38.
+_LARGEST = {"float32": 1e36, "float64": 1e70}
+
 
 def column_names(X: Any) -> list[str] | None:
     """The column names of a data frame, as text."""
@@ -66,21 +69,28 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
         if not rows.has_canonical_format:
             rows = rows.copy()
             rows.sum_duplicates()
-    values = rows.data if sp.issparse(rows) else rows
-    with np.errstate(all="ignore"):
-        suspect = not np.isfinite(values.sum())
-    if suspect and len(bad := np.argwhere(~np.isfinite(values))):
-        if sp.issparse(rows):
-            row = np.searchsorted(rows.indptr, bad[0, 0], side="right") - 1
-            column = rows.indices[bad[0, 0]]
-        else:
-            row, column = bad[0]
-        label = repr(names[column]) if (names := column_names(X)) else column
-        raise ValueError(
-            f"{name} holds NaN or infinity at row {row}, column {label} (counting from 0). "
-            "Fill it in or drop the row."
-        )
+    _check_values(name, rows, column_names(X))
     return rows
+
+
+def _check_values(name: str, rows: Matrix, names: list[str] | None) -> None:
+    values, limit = rows.data if sp.issparse(rows) else rows, _LARGEST[rows.dtype.name]
+    with np.errstate(all="ignore"):
+        suspect = not abs(values.sum()) <= limit
+    if not suspect or not len(bad := np.argwhere(~(np.abs(values) <= limit))):
+        return
+    if sp.issparse(rows):
+        row = np.searchsorted(rows.indptr, bad[0, 0], side="right") - 1
+        column = rows.indices[bad[0, 0]]
+    else:
+        row, column = bad[0]
+    place = f"row {row}, column {repr(names[column]) if names else column} (counting from 0)"
+    if np.isfinite(value := rows[row, column]):
+        raise ValueError(
+            f"{name} holds {value:.3g} at {place}, and the limit is {limit:g}. If that means "
+            '"no data", fill it in or drop the row. Otherwise use larger units.'
+        )
+    raise ValueError(f"{name} holds NaN or infinity at {place}. Fill it in or drop the row.")
 
 
 def _text_column(X: Any) -> str | None:

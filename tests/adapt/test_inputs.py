@@ -150,7 +150,7 @@ def test_awkward_values(Estimator, fault, shifted, rng):
         elif fault == "zero rows":
             part[:3] = 0
         elif fault == "cells":
-            part[[0, 1, 2], rng.integers(24, size=3)] = [1e9, -1e30, 1e100]
+            part[[0, 1, 2], rng.integers(24, size=3)] = [1e9, -1e30, 1e69]
         elif fault == "rows":
             part[:3] *= 1e6
         elif fault == "units":
@@ -161,6 +161,29 @@ def test_awkward_values(Estimator, fault, shifted, rng):
     assert np.isfinite(output(model, target)).all()
     if Estimator in CLASSIFIERS:
         assert model.score(target[3:], shifted.truth[3:]) > 0.95
+
+
+@every
+@pytest.mark.parametrize(
+    ("dtype", "unit"), [("float32", 1e-25), ("float32", 1e25), ("float64", 1e-100), (float, 1e65)]
+)
+def test_a_common_unit_does_not_matter(Estimator, dtype, unit, shifted):
+    def result(unit):
+        X, target = ((unit * part).astype(dtype) for part in (shifted.X, shifted.target))
+        found = output(Estimator().fit_domains(X, shifted.y, target), target)
+        return found.argmax(axis=1) if Estimator in CLASSIFIERS else found / np.abs(found).max()
+
+    assert_allclose(result(unit), result(1), atol=1e-3)
+
+
+@every
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("code", [np.float32(-3.4e38), np.float32(9.97e36), np.float64(-1.79e308)])
+def test_codes_for_no_data_are_refused(Estimator, convert, code, shifted):
+    target = shifted.target.astype(code.dtype)
+    target[5:7, 7] = code
+    with pytest.raises(ValueError, match=r"X_target holds .*e\+\d+ at row 5, column 7 .*no data"):
+        Estimator().fit_domains(shifted.X, shifted.y, convert(target))
 
 
 @every

@@ -94,6 +94,10 @@ class ParallelTransportEncoder(DomainTransformer):
     def _fit(self, domains: Domains) -> None:
         settings = read_settings(self, domains)
         check_choice("sparse_output", self.sparse_output, (True, False))
+        # The rows are not scaled, so their squares may not fit in float32.
+        domains = domains.with_rows(
+            {d: X.astype(float, copy=False) for d, X in domains.rows.items()}
+        )
         X_target, rng = domains.target_rows(), generator(self.random_state)
         with serial_blas():
             union = source_union(domains.source_rows(), domains.source_labels(), settings, rng)

@@ -67,5 +67,6 @@ def feature_gains(*domain_moments: Array) -> Array:
     """What each feature is multiplied by, so that the mean variance is 1 whatever the units."""
     _, variance, fourth = np.mean(domain_moments, axis=0)
     gain = np.sqrt(reciprocal(variance))
-    gain *= reciprocal(fourth * gain**2 * gain**2) ** (_SPIKINESS / 2)
+    kurtosis = np.maximum(fourth * gain**2 * gain**2, 1)  # 1 if the fourth moment underflowed
+    gain /= kurtosis ** (_SPIKINESS / 2)
     return gain * np.sqrt(np.count_nonzero(gain) / max(variance @ gain**2, 1e-300))
