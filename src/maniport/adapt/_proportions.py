@@ -12,6 +12,8 @@ from maniport.numerics.scaling import softening
 
 #: The gain in resemblance at which predicted proportions begin to count, and count in full.
 _EVIDENCE = (0.1, 0.28)
+#: The loss of resemblance at which changed counts cease to count, and at which they count in full.
+_VETO = (-0.6, -0.2)
 #: Rival proportions put at least this share of the rows in other classes.
 _FAR = 0.25
 #: Predictions are herded, and a source is skewed, if they fill under this share of the classes.
@@ -43,6 +45,7 @@ def expected_proportions(trial: Trial) -> tuple[Array, float]:
     # 3. They make the source's covariance more like the target's than errors alone would.
     before, after = _resemblances(trial.products, weightings)
     evidence = (after - before) / ((n_classes - 1) * (error + 0.03) ** 2)
+    excessive *= float(np.interp(evidence, _VETO, (0, 1)))  # a drift towards one class fools 2
     moved = max(explained, excessive, float(np.interp(evidence, _EVIDENCE, (0, 1))))
 
     # Errors blur the counts towards the prior, so the real change is larger than the one seen.

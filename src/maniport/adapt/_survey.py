@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from maniport._chunks import map_threads
 from maniport._types import Array, Matrix
@@ -13,7 +12,7 @@ from maniport.adapt._proportions import coverage, expected_proportions, rival_pr
 from maniport.adapt._trial import Task, Trial, is_near, try_scaling
 from maniport.adapt._units import converted, find_units
 from maniport.numerics.discrepancy import domain_gap, shares
-from maniport.numerics.rows import stack_rows
+from maniport.numerics.scaling import suits_roots
 
 #: Rows of each domain on which the scaling is chosen, and on which the domains are compared.
 _CHOICE_ROWS, _COMPARED_ROWS = 350, 800
@@ -133,7 +132,7 @@ def _compare(task: Task, size: int, domain: int, raw: Matrix | None) -> Survey:
 
 def _choose_scaling(task: Task) -> Trial:
     """The best candidate or, under a shift, the sturdiest that is nearly as good."""
-    warps = list(_CANDIDATES) if _are_magnitudes(task.source, task.target) else ["none"]
+    warps = list(_CANDIDATES) if suits_roots(task.source, task.target) else ["none"]
     groups = map_threads(lambda warp: try_scaling(task, warp, _CANDIDATES[warp]), warps)
     trials = [trial for group in groups for trial in group]
     best = min(trials, key=lambda trial: trial.errors.mean())
@@ -146,10 +145,3 @@ def _choose_scaling(task: Task) -> Trial:
 def _strength(trial: Trial, proportions: Array) -> float:
     gap = domain_gap(trial.kernel, trial.task.y, proportions, n_errors=3)
     return min(1.0, (gap / _FULL_GAP) ** 2)
-
-
-def _are_magnitudes(*parts: Matrix) -> bool:
-    """Whether features keep their sign, as counts do. Only then has 0 a meaning for roots."""
-    X = stack_rows(parts)
-    signs = X.sign() if sp.issparse(X) else np.sign(X)
-    return bool(np.abs(signs.sum(axis=0)).sum() >= 0.95 * abs(signs).sum())

@@ -5,7 +5,15 @@ import scipy.sparse as sp
 
 from maniport._arrays import beside, namespace
 from maniport._types import Array, Matrix
-from maniport.numerics.rows import centre, reciprocal, scale_rows, squared_norms, unit_rows
+from maniport.numerics.rows import (
+    centre,
+    dense,
+    reciprocal,
+    scale_rows,
+    squared_norms,
+    stack_rows,
+    unit_rows,
+)
 
 #: A feature's unit is its deviation times its kurtosis to half this power. At 0 a pixel that is
 #: seldom lit would shout; at 1 a rare, telling word would be lost.
@@ -13,6 +21,8 @@ _SPIKINESS = 0.2
 #: Rows of standardised features are divided by ``sqrt(|z|^2 + this)``. Wide rows end near length
 #: 1, narrow ones keep their length's information, and no outlier goes far.
 _SOFTENING = 4.0
+#: Roots and shares turn a larger background than this into a change of shape.
+_BACKGROUND = 0.05
 #: Its square, summed over a row, still fits in float32.
 _LARGEST = 1e15
 
@@ -37,6 +47,25 @@ def warped(X: Matrix, warp: str) -> Matrix:
     roots = xp.copysign(xp.sqrt(xp.abs(values)), values)
     rows = sp.csr_array((roots, X.indices, X.indptr), X.shape) if sp.issparse(X) else roots
     return unit_rows(rows) if warp == "shares" else rows
+
+
+def suits_roots(first: Matrix, second: Matrix) -> bool:
+    """Whether 0 means the same in both: features keep their sign, and neither has a background."""
+    X = stack_rows([first, second])
+    signs = X.sign() if sp.issparse(X) else np.sign(X)
+    if np.abs(signs.sum(axis=0)).sum() < 0.95 * abs(signs).sum():
+        return False
+    first, second = abs(first), abs(second)
+    return max(_background(first, second), _background(second, first)) <= _BACKGROUND
+
+
+def _background(X: Matrix, other: Matrix) -> float:
+    """The share of all of `X` by which its least values exceed the lower quartiles of `other`."""
+    floors = dense(X.min(axis=0)).ravel()
+    if not (raised := floors > 0).any():
+        return 0.0
+    excess = floors[raised] - np.quantile(dense(other[:, raised]), 0.25, axis=0)
+    return float(np.maximum(excess, 0).sum() / X.mean(axis=0, dtype=float).sum())
 
 
 def standardise(X: Matrix, mean: Array, gain: Array) -> Matrix:
