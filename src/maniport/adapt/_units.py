@@ -63,6 +63,8 @@ def _factors(source: Matrix, y: Array, other: Matrix) -> Array:
         suspects = np.flatnonzero(ratios)
         foreign = suspects[_are_foreign(even[:, suspects], other[:, suspects])]
         logs[np.flatnonzero(used)[foreign]] += ratios[foreign]
+        other[:, foreign] *= np.exp(ratios[foreign])
+        logs[used] += _log_ratios_apart(source, even, other)
     return np.exp(logs)
 
 
@@ -87,6 +89,15 @@ def _log_ratios(source: Array, other: Array) -> Array:
     size, spread = np.log(squares[:, 0] / squares[:, 1]) / 2
     ratios = np.clip(size, spread - _SLACK, spread + _SLACK)
     return ratios * (np.minimum(size * np.sign(ratios), np.abs(ratios)) > _GROSS)
+
+
+def _log_ratios_apart(source: Array, even: Array, other: Array) -> Array:
+    """The same for columns with an offset too, whose ranges do not meet. Only spreads can tell."""
+    apart = (other.min(axis=0) > even.max(axis=0)) | (other.max(axis=0) < even.min(axis=0))
+    variances = np.stack([moments(source)[1], moments(other)[1]])
+    own, theirs = np.where(apart & variances.all(axis=0), variances, 1)
+    ratios = np.log(own / theirs) / 2
+    return ratios * (np.abs(ratios) > _GROSS)
 
 
 def _are_foreign(source: Array, other: Array) -> Array:
