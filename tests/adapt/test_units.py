@@ -92,7 +92,8 @@ def test_converting_a_wild_cell_does_not_overflow(convert):
 
 def test_only_the_columns_in_other_units_are_converted():
     X, y, target, _ = halves("iris")
-    factors = units(X, y, target * [1, 10, 1, 1])[-1]
+    factors, offsets = units(X, y, target * [1, 10, 1, 1])[-1]
+    assert not offsets.any()
     assert_array_equal(factors[[0, 2, 3]], 1)
     assert factors[1] == pytest.approx(0.1, rel=0.1)
 

@@ -21,9 +21,10 @@ _VARIANCE_FLOOR = 0.2
 
 @dataclass(frozen=True)
 class Scaling:
-    """For each domain, ``(warp(x * units) - centre) * gain``. Unknown ids mean the targets pooled.
+    """For each domain, ``(warp(x) - centre) * gain``. Any id it lacks means the targets pooled.
 
-    A domain's array has the rows centre and gain and, if it is in other units, a third for those.
+    A domain's array has the rows centre and gain. If it is in other units, two more hold the
+    factors and offsets that convert it first.
     """
 
     warp: str
@@ -33,7 +34,7 @@ class Scaling:
     def __call__(self, X: Matrix, domain: int) -> Matrix:
         """Scaled rows, each shorter than 1."""
         centre, gain, *units = self.by_domain.get(domain, self.pooled)
-        X = rescaled(X, units[0]) if units else X
+        X = rescaled(X, *units) if units else X
         return softened(standardise(warped(X, self.warp), centre, gain))
 
     def of(self, domains: Domains) -> Domains:
@@ -91,7 +92,7 @@ def fit_scaling(sample: Domains, found: Survey) -> Scaling:
         # Stretch about the point that corresponds to the target's mean.
         centres[d] = target[0] + shrink * offset - (target[0] - origin) / stretches[d]
     gain /= np.sqrt(pool(stretches, sample.sources))  # source and target meet half-way
-    units = {d: [found.units[d]] if d in found.units else [] for d in rows}
+    units = {d: found.units.get(d, []) for d in rows}
     by_domain = {d: np.stack([centres[d], gain * stretches[d], *units[d]]) for d in rows}
     largest = max(sample.targets, key=sizes.__getitem__, default=sample.main_source)
     return Scaling(warp, np.stack([origin, gain, *units[largest]]), by_domain)

@@ -44,7 +44,7 @@ class Survey:
     gap : float
         The distance between the domains as they were given, in distances between classes.
     units : dict
-        Factors for the features of domains that are in other units. All else is found after them.
+        Factors and offsets for the domains that are in other units. All else is found after them.
     rival : Survey or None
         The same with the predicted proportions, if those were rejected but may yet be right.
     """

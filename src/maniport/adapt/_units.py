@@ -1,7 +1,7 @@
-"""Notice domains that measure in other units, or with another gain, than the main source.
+"""Notice domains that measure in other units, or with another gain or zero, than the main source.
 
 The later steps match variances only part of the way, and must first tell drift from a change of
-class proportions. A factor of ten defeats both, so it is taken out before them.
+class proportions. A factor of ten or a far offset defeats both, so it is taken out before them.
 """
 
 import numpy as np
@@ -20,52 +20,58 @@ _SLACK = np.log(1.5)
 _TAIL = 0.02
 #: A factor is common to all features if this share of them call for one, in the same direction.
 _MOST = 0.6
+#: If this share of the features have another zero, all have. To move only some would pass for a
+#: change of classes.
+_MANY = 0.3
 _PROBE_ROWS = 400
 #: A feature needs this many values other than 0, and this share of the rows, to show its unit.
 _FEWEST_VALUES, _FEWEST_SHARE = 8, 0.1
 
 
 def find_units(sample: Domains) -> dict[int, Array]:
-    """For the domains that need it, what to multiply each feature by."""
+    """For the domains that need it, each feature's factor and offset, as (2, n_features)."""
     main, units = sample.main_source, {}
     X, y = sample.sources[main], sample.labels[main]
     for d, own in sample.labels.items():
         if d != main and (known := np.isin(own, y)).any():
-            units[d] = _factors(X, y, sample.sources[d][known])
-    X = converted(sample, units).source_rows()
-    units |= {d: _factors(X, sample.source_labels(), own) for d, own in sample.targets.items()}
-    return {d: factors for d, factors in units.items() if (factors != 1).any()}
+            units[d] = _conversion(X, y, sample.sources[d][known])
+    X, y = converted(sample, units).source_rows(), sample.source_labels()
+    units |= {d: _conversion(X, y, own) for d, own in sample.targets.items()}
+    return {d: found for d, found in units.items() if (found != [[1], [0]]).any()}
 
 
 def converted(domains: Domains, units: dict[int, Array]) -> Domains:
     """`domains` in the main source's units."""
-    return domains.with_rows(domains.rows | {d: rescaled(domains.rows[d], units[d]) for d in units})
+    rows = {d: rescaled(domains.rows[d], *found) for d, found in units.items()}
+    return domains.with_rows(domains.rows | rows)
 
 
-def _factors(source: Matrix, y: Array, other: Matrix) -> Array:
-    """A factor for all features, and then one for each that still needs it.
+def _conversion(source: Matrix, y: Array, other: Matrix) -> Array:
+    """A factor for all features, one for each that still needs it, and then offsets.
 
-    Values must differ in both size and spread, which rules out an offset, and must be foreign to
-    the source, which rules out one class or one part of it.
+    For a factor, values must differ in both size and spread, which rules out an offset, and must
+    be foreign to the source, which rules out one class or one part of it.
     """
     parts = [X[:: -(-X.shape[0] // _PROBE_ROWS)] for X in (source, other)]
     used = _are_filled(parts[0]) & _are_filled(parts[1])
-    logs = np.zeros(len(used))
-    if used.any():
-        parts.append(source[_even_rows(y)])
-        source, other, even = (dense(X[:, used]).astype(np.float64) for X in parts)
-        ratios, gain = _log_ratios(source, other), reciprocal(np.abs(even).mean(axis=0))
-        sizes = (np.abs(X) @ gain[:, None] for X in (even, other))
-        if max(np.mean(ratios > 0), np.mean(ratios < 0)) > _MOST and _are_foreign(*sizes)[0]:
-            logs[:] = np.median(ratios)
-            other = other * np.exp(logs[0])
-            ratios = _log_ratios(source, other)
-        suspects = np.flatnonzero(ratios)
-        foreign = suspects[_are_foreign(even[:, suspects], other[:, suspects])]
-        logs[np.flatnonzero(used)[foreign]] += ratios[foreign]
-        other[:, foreign] *= np.exp(ratios[foreign])
-        logs[used] += _log_ratios_apart(source, even, other)
-    return np.exp(logs)
+    factors, offsets = found = np.stack([np.ones(len(used)), np.zeros(len(used))])
+    if not used.any():
+        return found
+    parts.append(source[_even_rows(y)])
+    source, other, even = (dense(X[:, used]).astype(np.float64) for X in parts)
+
+    ratios, gain = _log_ratios(source, other), reciprocal(np.abs(even).mean(axis=0))
+    sizes = (np.abs(X) @ gain[:, None] for X in (even, other))
+    if max(np.mean(ratios > 0), np.mean(ratios < 0)) > _MOST and _are_foreign(*sizes)[0]:
+        factors[:] = np.exp(np.median(ratios))
+        other *= factors[0]
+        ratios = _log_ratios(source, other)
+    suspects = np.flatnonzero(ratios)
+    ratios[suspects] *= _are_foreign(even[:, suspects], other[:, suspects])
+    other *= np.exp(ratios)
+    stretches, offsets[used] = _brought_near(source, even, other)
+    factors[used] *= np.exp(ratios) * stretches
+    return found
 
 
 def _are_filled(X: Matrix) -> Array:
@@ -91,13 +97,14 @@ def _log_ratios(source: Array, other: Array) -> Array:
     return ratios * (np.minimum(size * np.sign(ratios), np.abs(ratios)) > _GROSS)
 
 
-def _log_ratios_apart(source: Array, even: Array, other: Array) -> Array:
-    """The same for columns with an offset too, whose ranges do not meet. Only spreads can tell."""
+def _brought_near(source: Array, even: Array, other: Array) -> tuple[Array, Array]:
+    """Factors and offsets for columns with another zero, whose ranges do not even meet."""
     apart = (other.min(axis=0) > even.max(axis=0)) | (other.max(axis=0) < even.min(axis=0))
-    variances = np.stack([moments(source)[1], moments(other)[1]])
+    apart |= apart.sum() > max(1, _MANY * len(apart))
+    means, variances, _ = np.stack([moments(source), moments(other)], axis=1)
     own, theirs = np.where(apart & variances.all(axis=0), variances, 1)
-    ratios = np.log(own / theirs) / 2
-    return ratios * (np.abs(ratios) > _GROSS)
+    factors = np.sqrt(own / theirs)
+    return factors, apart * (means[0] - factors * means[1])
 
 
 def _are_foreign(source: Array, other: Array) -> Array:

@@ -27,15 +27,17 @@ _BACKGROUND = 0.05
 _LARGEST = 1e15
 
 
-def rescaled(X: Matrix, factors: Array) -> Matrix:
-    """A copy of `X` with each column multiplied by its factor."""
+def rescaled(X: Matrix, factors: Array, offsets: Array) -> Matrix:
+    """``x * factors + offsets``, kept finite. Sparse rows fill only the columns with an offset."""
     if sp.issparse(X):
-        values = rescaled(X.data, factors[X.indices])
-        return sp.csr_array((values, X.indices, X.indptr), X.shape)
+        values = rescaled(X.data, factors[X.indices], np.zeros(1))
+        ones = sp.csr_array(np.ones((X.shape[0], 1), X.dtype))
+        moves = ones @ sp.csr_array(beside(X, offsets)[None])
+        return sp.csr_array((values, X.indices, X.indptr), X.shape) + moves.sorted_indices()
     xp = namespace(X)
     largest = float(xp.finfo(X.dtype).max) / 1e3
     with np.errstate(over="ignore"):
-        return xp.clip(X * beside(X, factors), -largest, largest)
+        return xp.clip(X * beside(X, factors) + beside(X, offsets), -largest, largest)
 
 
 def warped(X: Matrix, warp: str) -> Matrix:
