@@ -15,9 +15,11 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
 from benchmarks.adaptation_tasks import (
+    CONVERSIONS,
     SUITES,
     digits,
     gas,
+    in_other_units,
     missing_classes,
     no_shift,
     parts,
@@ -54,7 +56,7 @@ def ours(X, y, target, truth):
     miscalibration = sum(abs(np.sum(confidence[b] - right[b])) for b in bins) / len(right)
     return (
         100 * right.mean(),
-        np.nan if right.all() else roc_auc_score(right, confidence),
+        roc_auc_score(right, confidence) if 0 < right.mean() < 1 else np.nan,
         miscalibration,
     )
 
@@ -129,6 +131,11 @@ def report_ours():
             tasks = [task for task in suite() if task[0] == name]
             plain, adapted = mean_over(tasks, unadapted)[1], mean_over(tasks, ours)[0]
             print_row(name, f"{plain:.1f}", f"{adapted:.1f}")
+    print_header("conversion", "standardised RBF SVC", "maniport", "with half of the classes")
+    for name, convert in CONVERSIONS.items():
+        tasks = list(in_other_units(convert))
+        adapted = (mean_over(some, ours)[0] for some in (tasks, uneven(tasks, range(1))))
+        print_row(name, *(f"{cell:.1f}" for cell in (mean_over(tasks, unadapted)[1], *adapted)))
     print_header("suite, with half of the target's classes removed", "unadapted", "maniport")
     for suite in (surf, digits, gas, reviews, typed):
         name, tasks = suite.__name__, list(uneven(suite()))

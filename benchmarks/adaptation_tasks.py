@@ -120,6 +120,23 @@ def parts(seeds=range(5)):
         yield name, X_source, y_source, X[rows], y[rows]
 
 
+CONVERSIONS = {
+    "none": lambda X: X,
+    "all times 1,000": lambda X: 1000 * X,
+    "one times 1,000": lambda X: np.c_[X[:, :-1], 1000 * X[:, -1]],
+    "one as °F": lambda X: np.c_[X[:, :-1], 1.8 * X[:, -1] + 32],
+    "all plus 273": lambda X: X + 273,
+    "all plus a deviation": lambda X: X + X.std(axis=0),
+    "all squeezed to a quarter": lambda X: (X + 3 * X.mean(axis=0)) / 4,
+}
+
+
+def in_other_units(convert):
+    """The sets with no shift, after `convert` has changed the target's features."""
+    for name, X_source, y_source, X, y in no_shift():
+        yield name, X_source, y_source, convert(X), y
+
+
 def made_up(n_rows, n_features=256, n_classes=10, seed=0):
     """Classes of three clusters, and a target that is turned a little, stretched and moved."""
     rng = np.random.default_rng(seed)

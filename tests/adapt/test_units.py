@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits, load_iris, make_circles, make_moons
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_circles, make_moons
 
 import maniport as mp
 from benchmarks.adaptation_tasks import no_shift, parts
@@ -16,6 +16,8 @@ from maniport.adapt._units import find_units
 DIGITS, NUMBERS = load_digits(return_X_y=True)
 SETS = {
     "signed digits": (DIGITS - 5, NUMBERS),
+    "digits": (DIGITS, NUMBERS),
+    "cancer": load_breast_cancer(return_X_y=True),
     "iris": load_iris(return_X_y=True),
     "moons": make_moons(400, noise=0.2, random_state=0),
     "circles": make_circles(400, noise=0.1, factor=0.5, random_state=0),
@@ -32,17 +34,41 @@ def units(X, y, target):
 
 
 @pytest.mark.parametrize("name", SETS)
-@pytest.mark.parametrize("factor", [1e-3, 10, 1e3])
+@pytest.mark.parametrize(
+    ("factor", "offset"), [(1e-3, 0), (10, 0), (1, 273), (1.8, 32), (100, 2048), (0.01, -5)]
+)
 @pytest.mark.parametrize("columns", [slice(None), slice(-1, None), slice(None, None, 2)])
-def test_other_units_cost_little(name, factor, columns):
+def test_other_units_cost_little(name, factor, offset, columns):
     X, y, target, truth = halves(name)
     other = target.copy()
-    other[:, columns] *= factor
+    other[:, columns] = factor * target[:, columns] + offset
     same, found = (
         mp.AdaptiveClassifier().fit_domains(X, y, rows).score(rows, truth)
         for rows in (target, other)
     )
     assert found > same - 0.04
+
+
+@pytest.mark.parametrize("name", ["iris", "cancer", "digits"])
+@pytest.mark.parametrize("deviations", [1, 2, 4, 300])
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
+def test_a_background_is_no_change_of_classes(name, deviations, convert):
+    X, y, target, truth = halves(name)
+    target = convert(target + deviations * X.std(axis=0))
+    assert mp.AdaptiveClassifier().fit_domains(convert(X), y, target).score(target, truth) > 0.92
+
+
+def test_one_far_column_does_not_hide_missing_classes():
+    X, y, target, truth = halves("digits")
+    target, truth = target[truth < 3] + 273 * (np.arange(64) == 20), truth[truth < 3]
+    assert mp.AdaptiveClassifier().fit_domains(X, y, target).score(target, truth) > 0.95
+
+
+def test_a_sparse_zero_gets_its_offset():
+    X, y, target, _ = halves("iris")
+    model = mp.AdaptiveClassifier().fit_domains(np.add(X, [273, 0, 0, 0]), y, target)
+    later = target * [0, 1, 1, 1]
+    assert_allclose(model.transform(sp.csr_array(later)), model.transform(later), atol=1e-9)
 
 
 @pytest.mark.parametrize("Estimator", [mp.AdaptiveClassifier, mp.ParallelTransportClassifier])
@@ -74,10 +100,11 @@ def test_the_report_shows_the_conversion():
 
 def test_rows_are_converted_where_they_live():
     X, y, target, _ = halves("moons")
-    model = mp.AdaptiveClassifier().fit_domains(X, y, 50 * target)
-    expected = model.predict_proba(50 * target)
+    target = 50 * target + 2048
+    model = mp.AdaptiveClassifier().fit_domains(X, y, target)
+    expected = model.predict_proba(target)
     for convert in (strict.asarray, da.from_array):
-        assert_allclose(np.asarray(model.predict_proba(convert(50 * target))), expected, atol=1e-9)
+        assert_allclose(np.asarray(model.predict_proba(convert(target))), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
@@ -98,8 +125,12 @@ def test_only_the_columns_in_other_units_are_converted():
     assert factors[1] == pytest.approx(0.1, rel=0.1)
 
 
-def test_a_class_or_a_part_of_the_source_is_in_the_same_units():
+def test_a_class_or_a_part_of_the_source_is_in_the_same_units(rng):
     tasks = [task[1:4] for task in (*no_shift(range(1)), *parts(range(1)))]
     X, y, target, truth = halves("iris")
     tasks += [(X, y, target[truth == c]) for c in range(3)]
+    for name in SETS:  # repeated measurements of one specimen
+        X, y, target, _ = halves(name)
+        typical = X[np.abs(X - np.median(X, axis=0)).sum(axis=1).argmin()]
+        tasks.append((X, y, typical + 0.05 * X.std(axis=0) * rng.normal(size=target.shape)))
     assert [units(*task) for task in tasks] == [{}] * len(tasks)

@@ -9,7 +9,7 @@ import numpy as np
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.numerics.moments import moments
-from maniport.numerics.rows import dense, reciprocal
+from maniport.numerics.rows import centre, dense, reciprocal, unit_rows
 from maniport.numerics.scaling import rescaled
 
 #: A smaller factor is left to the later steps.
@@ -23,6 +23,8 @@ _MOST = 0.6
 #: If this share of the features have another zero, all have. To move only some would pass for a
 #: change of classes.
 _MANY = 0.3
+#: A small copy is this many times narrower than the source, and has correlations this alike.
+_SQUEEZED, _ALIKE = 3.0, 0.7
 _PROBE_ROWS = 400
 #: A feature needs this many values other than 0, and this share of the rows, to show its unit.
 _FEWEST_VALUES, _FEWEST_SHARE = 8, 0.1
@@ -100,11 +102,23 @@ def _log_ratios(source: Array, other: Array) -> Array:
 def _brought_near(source: Array, even: Array, other: Array) -> tuple[Array, Array]:
     """Factors and offsets for columns with another zero, whose ranges do not even meet."""
     apart = (other.min(axis=0) > even.max(axis=0)) | (other.max(axis=0) < even.min(axis=0))
-    apart |= apart.sum() > max(1, _MANY * len(apart))
+    apart |= apart.sum() > max(1, _MANY * len(apart)) or _is_squeezed(source, other)
     means, variances, _ = np.stack([moments(source), moments(other)], axis=1)
     own, theirs = np.where(apart & variances.all(axis=0), variances, 1)
     factors = np.sqrt(own / theirs)
     return factors, apart * (means[0] - factors * means[1])
+
+
+def _is_squeezed(source: Array, other: Array) -> bool:
+    """Whether `other` is a small copy of the `source`. One of its clusters has another shape."""
+    spreads = np.sqrt([moments(source)[1], moments(other)[1]])
+    varies = spreads.all(axis=0)
+    if (width := varies.sum()) < 3 or np.median(np.divide(*spreads[:, varies])) < _SQUEEZED:
+        return False
+    A, B = (unit_rows(centre(X[:, varies]).T).T for X in (source, other))
+    # Inner products of the correlation matrices, without their diagonals.
+    own, theirs, shared = (np.sum((P @ Q.T) ** 2) - width for P, Q in ((A, A), (B, B), (A, B)))
+    return bool(2 * shared > _ALIKE * (own + theirs))
 
 
 def _are_foreign(source: Array, other: Array) -> Array:
