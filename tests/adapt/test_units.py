@@ -35,7 +35,7 @@ def units(X, y, target):
 
 @pytest.mark.parametrize("name", SETS)
 @pytest.mark.parametrize(
-    ("factor", "offset"), [(1e-3, 0), (10, 0), (1, 273), (1.8, 32), (100, 2048), (0.01, -5)]
+    ("factor", "offset"), [(1e-3, 0), (10, 0), (1, 273), (1.8, 32), (100, 2048), (0.01, -20)]
 )
 @pytest.mark.parametrize("columns", [slice(None), slice(-1, None), slice(None, None, 2)])
 def test_other_units_cost_little(name, factor, offset, columns):
@@ -56,6 +56,13 @@ def test_a_background_is_no_change_of_classes(name, deviations, convert):
     X, y, target, truth = halves(name)
     target = convert(target + deviations * X.std(axis=0))
     assert mp.AdaptiveClassifier().fit_domains(convert(X), y, target).score(target, truth) > 0.92
+
+
+@pytest.mark.parametrize("name", ["iris", "cancer", "signed digits"])
+def test_a_small_copy_inside_the_source_is_stretched(name):
+    X, y, target, truth = halves(name)
+    target = target / 16 + X.mean(axis=0)
+    assert mp.AdaptiveClassifier().fit_domains(X, y, target).score(target, truth) > 0.92
 
 
 def test_one_far_column_does_not_hide_missing_classes():
@@ -129,7 +136,12 @@ def test_a_class_or_a_part_of_the_source_is_in_the_same_units(rng):
     tasks = [task[1:4] for task in (*no_shift(range(1)), *parts(range(1)))]
     X, y, target, truth = halves("iris")
     tasks += [(X, y, target[truth == c]) for c in range(3)]
-    for name in SETS:  # repeated measurements of one specimen
+    for name in (
+        "signed digits",
+        "digits",
+        "iris",
+        "cancer",
+    ):  # repeated measurements of one specimen
         X, y, target, _ = halves(name)
         typical = X[np.abs(X - np.median(X, axis=0)).sum(axis=1).argmin()]
         tasks.append((X, y, typical + 0.05 * X.std(axis=0) * rng.normal(size=target.shape)))

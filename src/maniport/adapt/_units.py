@@ -70,6 +70,8 @@ def _conversion(source: Matrix, y: Array, other: Matrix) -> Array:
         ratios = _log_ratios(source, other)
     suspects = np.flatnonzero(ratios)
     ratios[suspects] *= _are_foreign(even[:, suspects], other[:, suspects])
+    if _narrowing(source[:, ratios == 0], other[:, ratios == 0]) > _SQUEEZED:
+        ratios = np.minimum(ratios, 0)  # a tight cluster, which is near 0 in those columns
     other *= np.exp(ratios)
     stretches, offsets[used] = _brought_near(source, even, other)
     factors[used] *= np.exp(ratios) * stretches
@@ -109,11 +111,17 @@ def _brought_near(source: Array, even: Array, other: Array) -> tuple[Array, Arra
     return factors, apart * (means[0] - factors * means[1])
 
 
+def _narrowing(source: Array, other: Array) -> float:
+    """How many times narrower `other` is than the `source`, in a typical column."""
+    spreads = np.stack([source.std(axis=0), other.std(axis=0)])
+    varies = spreads.all(axis=0)
+    return float(np.median(np.divide(*spreads[:, varies]))) if varies.any() else 1.0
+
+
 def _is_squeezed(source: Array, other: Array) -> bool:
     """Whether `other` is a small copy of the `source`. One of its clusters has another shape."""
-    spreads = np.sqrt([moments(source)[1], moments(other)[1]])
-    varies = spreads.all(axis=0)
-    if (width := varies.sum()) < 3 or np.median(np.divide(*spreads[:, varies])) < _SQUEEZED:
+    varies = (np.ptp(source, axis=0) > 0) & (np.ptp(other, axis=0) > 0)
+    if (width := varies.sum()) < 3 or _narrowing(source, other) < _SQUEEZED:
         return False
     A, B = (unit_rows(centre(X[:, varies]).T).T for X in (source, other))
     # Inner products of the correlation matrices, without their diagonals.
