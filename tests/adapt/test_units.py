@@ -65,6 +65,14 @@ def test_a_small_copy_inside_the_source_is_stretched(name):
     assert mp.AdaptiveClassifier().fit_domains(X, y, target).score(target, truth) > 0.92
 
 
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
+def test_one_hot_columns_keep_their_values(convert, rng):
+    kind = rng.integers(30, size=1200)
+    X = np.c_[rng.normal(size=(1200, 2)), np.eye(30)[kind]]
+    target = convert(X[600:] * np.r_[1000, 1000, np.ones(30)])
+    assert_array_equal(units(convert(X[:600]), kind[:600] % 2, target)[-1][0, 2:], 1)
+
+
 def test_one_far_column_does_not_hide_missing_classes():
     X, y, target, truth = halves("digits")
     target, truth = target[truth < 3] + 273 * (np.arange(64) == 20), truth[truth < 3]

@@ -67,6 +67,8 @@ def _conversion(source: Matrix, y: Array, other: Matrix) -> Array:
     if max(np.mean(ratios > 0), np.mean(ratios < 0)) > _MOST and _are_foreign(*sizes)[0]:
         factors[:] = np.exp(np.median(ratios))
         other *= factors[0]
+        if not _applies(factors[0], parts[0][:, ~used], parts[1][:, ~used]):
+            factors[~used] = 1
         ratios = _log_ratios(source, other)
     suspects = np.flatnonzero(ratios)
     ratios[suspects] *= _are_foreign(even[:, suspects], other[:, suspects])
@@ -80,6 +82,14 @@ def _conversion(source: Matrix, y: Array, other: Matrix) -> Array:
 
 def _are_filled(X: Matrix) -> Array:
     return (X != 0).sum(axis=0) >= max(_FEWEST_VALUES, _FEWEST_SHARE * X.shape[0])
+
+
+def _applies(factor: float, source: Matrix, other: Matrix) -> bool:
+    """Whether the factor suits seldom filled columns too. One-hot ones have no unit."""
+    if not (source != 0).sum() or not (other != 0).sum():
+        return True
+    own, theirs = (abs(X).sum(dtype=float) / (X != 0).sum() for X in (source, other))
+    return bool(abs(np.log(factor * theirs / own)) < abs(np.log(theirs / own)))
 
 
 def _even_rows(y: Array) -> Array:
