@@ -82,7 +82,7 @@ def test_many_or_tiny_classes_are_clustered(rng):
 )
 def test_each_setting_takes_effect(Estimator, setting, shifted):
     def result(**options):
-        model = Estimator(**{"step_size": 0.3} | options).fit_domains(*shifted.data)
+        model = Estimator(**{"step_size": 0.3, "n_rounds": 1} | options).fit_domains(*shifted.data)
         return model.dictionaries_.sum(), model.n_nonzero_
 
     assert result(**setting) != result()

@@ -73,6 +73,15 @@ def test_one_hot_columns_keep_their_values(convert, rng):
     assert_array_equal(units(convert(X[:600]), kind[:600] % 2, target)[-1][0, 2:], 1)
 
 
+@pytest.mark.parametrize("name", ["iris", "moons", "digits"])
+@pytest.mark.parametrize(("factor", "offset"), [(1, 3), (1, 15), (1.8, 32)])
+def test_blank_rows_do_not_hide_an_offset(name, factor, offset):
+    X, y, target, truth = halves(name)
+    target = factor * target + offset
+    target[:2] = 0
+    assert mp.AdaptiveClassifier().fit_domains(X, y, target).score(target[2:], truth[2:]) > 0.9
+
+
 def test_one_far_column_does_not_hide_missing_classes():
     X, y, target, truth = halves("digits")
     target, truth = target[truth < 3] + 273 * (np.arange(64) == 20), truth[truth < 3]

@@ -10,7 +10,7 @@ from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.numerics.moments import moments
 from maniport.numerics.rows import centre, dense, reciprocal, unit_rows
-from maniport.numerics.scaling import rescaled
+from maniport.numerics.scaling import STRAYS, rescaled
 
 #: A smaller factor is left to the later steps.
 _GROSS = np.log(1.8)
@@ -61,6 +61,7 @@ def _conversion(source: Matrix, y: Array, other: Matrix) -> Array:
         return found
     parts.append(source[_even_rows(y)])
     source, other, even = (dense(X[:, used]).astype(np.float64) for X in parts)
+    source, other = _without_strays(source), _without_strays(other)
 
     ratios, gain = _log_ratios(source, other), reciprocal(np.abs(even).mean(axis=0))
     sizes = (np.abs(X) @ gain[:, None] for X in (even, other))
@@ -82,6 +83,12 @@ def _conversion(source: Matrix, y: Array, other: Matrix) -> Array:
 
 def _are_filled(X: Matrix) -> Array:
     return (X != 0).sum(axis=0) >= max(_FEWEST_VALUES, _FEWEST_SHARE * X.shape[0])
+
+
+def _without_strays(X: Array) -> Array:
+    """`X` with each column's few extreme values pulled in, so that blank rows do not count."""
+    ordered, n = np.sort(X, axis=0), round(STRAYS * len(X))
+    return np.clip(X, ordered[n], ordered[-1 - n])
 
 
 def _applies(factor: float, source: Matrix, other: Matrix) -> bool:

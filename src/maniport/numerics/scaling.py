@@ -23,6 +23,8 @@ _SPIKINESS = 0.2
 _SOFTENING = 4.0
 #: Roots and shares turn a larger background than this into a change of shape.
 _BACKGROUND = 0.05
+#: This share of the rows may ignore a background or an offset, as blank ones do.
+STRAYS = 0.03
 #: Its square, summed over a row, still fits in float32.
 _LARGEST = 1e15
 
@@ -63,10 +65,10 @@ def suits_roots(first: Matrix, second: Matrix) -> bool:
 
 def _background(X: Matrix, other: Matrix) -> float:
     """The share of all of `X` by which its least values exceed the lower quartiles of `other`."""
-    floors = dense(X.min(axis=0)).ravel()
-    if not (raised := floors > 0).any():
+    if not (full := (X != 0).mean(axis=0) > 1 - STRAYS).any():
         return 0.0
-    excess = floors[raised] - np.quantile(dense(other[:, raised]), 0.25, axis=0)
+    floors = np.quantile(dense(X[:, full]), STRAYS, axis=0, method="lower")
+    excess = floors - np.quantile(dense(other[:, full]), 0.25, axis=0)
     return float(np.maximum(excess, 0).sum() / X.mean(axis=0, dtype=float).sum())
 
 
