@@ -69,11 +69,11 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
         if not rows.has_canonical_format:
             rows = rows.copy()
             rows.sum_duplicates()
-    _check_values(name, rows, column_names(X))
+    _check_values(name, rows, X)
     return rows
 
 
-def _check_values(name: str, rows: Matrix, names: list[str] | None) -> None:
+def _check_values(name: str, rows: Matrix, given: Any) -> None:
     values, limit = rows.data if sp.issparse(rows) else rows, _LARGEST[rows.dtype.name]
     with np.errstate(all="ignore"):
         suspect = not abs(values.sum()) <= limit
@@ -84,7 +84,8 @@ def _check_values(name: str, rows: Matrix, names: list[str] | None) -> None:
         column = rows.indices[bad[0, 0]]
     else:
         row, column = bad[0]
-    place = f"row {row}, column {repr(names[column]) if names else column} (counting from 0)"
+    label = repr(names[column]) if (names := column_names(given)) else column
+    place = f"row {row}, column {label} (counting from 0)"
     if np.isfinite(value := rows[row, column]):
         raise ValueError(
             f"{name} holds {value:.3g} at {place}, and the limit is {limit:g}. If that means "

@@ -153,12 +153,8 @@ def test_a_class_or_a_part_of_the_source_is_in_the_same_units(rng):
     tasks = [task[1:4] for task in (*no_shift(range(1)), *parts(range(1)))]
     X, y, target, truth = halves("iris")
     tasks += [(X, y, target[truth == c]) for c in range(3)]
-    for name in (
-        "signed digits",
-        "digits",
-        "iris",
-        "cancer",
-    ):  # repeated measurements of one specimen
+    # Repeated measurements of one specimen.
+    for name in ("signed digits", "digits", "iris", "cancer"):
         X, y, target, _ = halves(name)
         typical = X[np.abs(X - np.median(X, axis=0)).sum(axis=1).argmin()]
         tasks.append((X, y, typical + 0.05 * X.std(axis=0) * rng.normal(size=target.shape)))

@@ -45,7 +45,8 @@ def expected_proportions(trial: Trial) -> tuple[Array, float]:
     # 3. They make the source's covariance more like the target's than errors alone would.
     before, after = _resemblances(trial.products, weightings)
     evidence = (after - before) / ((n_classes - 1) * (error + 0.03) ** 2)
-    excessive *= float(np.interp(evidence, _VETO, (0, 1)))  # a drift towards one class fools 2
+    # A drift towards one class fools the second witness, so the third may overrule it.
+    excessive *= float(np.interp(evidence, _VETO, (0, 1)))
     moved = max(explained, excessive, float(np.interp(evidence, _EVIDENCE, (0, 1))))
 
     # Errors blur the counts towards the prior, so the real change is larger than the one seen.

@@ -92,10 +92,11 @@ def fit_scaling(sample: Domains, found: Survey) -> Scaling:
         # Stretch about the point that corresponds to the target's mean.
         centres[d] = target[0] + shrink * offset - (target[0] - origin) / stretches[d]
     gain /= np.sqrt(pool(stretches, sample.sources))  # source and target meet half-way
-    units = {d: list(found.units.get(d, ())) for d in rows}
-    by_domain = {d: np.stack([centres[d], gain * stretches[d], *units[d]]) for d in rows}
+    by_domain = {
+        d: np.stack([centres[d], gain * stretches[d], *found.units.get(d, ())]) for d in rows
+    }
     largest = max(sample.targets, key=sizes.__getitem__, default=sample.main_source)
-    return Scaling(warp, np.stack([origin, gain, *units[largest]]), by_domain)
+    return Scaling(warp, np.stack([origin, gain, *found.units.get(largest, ())]), by_domain)
 
 
 def _class_effects(sample: Domains) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
 from maniport.numerics.moments import moments
-from maniport.numerics.rows import centre, dense, reciprocal, unit_rows
+from maniport.numerics.rows import centre, dense, reciprocal, spaced_rows, unit_rows
 from maniport.numerics.scaling import STRAYS, rescaled
 
 #: A smaller factor is left to the later steps.
@@ -54,7 +54,7 @@ def _conversion(source: Matrix, y: Array, other: Matrix) -> Array:
     For a factor, values must differ in both size and spread, which rules out an offset, and must
     be foreign to the source, which rules out one class or one part of it.
     """
-    parts = [X[:: -(-X.shape[0] // _PROBE_ROWS)] for X in (source, other)]
+    parts = [spaced_rows(X, _PROBE_ROWS) for X in (source, other)]
     used = _are_filled(parts[0]) & _are_filled(parts[1])
     factors, offsets = found = np.stack([np.ones(len(used)), np.zeros(len(used))])
     if not used.any():

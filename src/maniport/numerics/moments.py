@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from maniport._types import Array, Matrix
-from maniport.numerics.rows import dense, reciprocal
+from maniport.numerics.rows import dense, reciprocal, spaced_rows
 
 #: A row whose worst cell is this many times worse than in nine rows of ten is faulty. Heavy tails
 #: are common to many rows, and so raise the bar.
@@ -39,7 +39,7 @@ def tame_rows(X: Matrix) -> Array:
     A column's typical deviation is the geometric mean of those that are not 0, which neither a
     few huge cells nor many zeros can move.
     """
-    probe = X[:: -(-X.shape[0] // 200)]
+    probe = spaced_rows(X, 200)
     if sp.issparse(X):
         # Columns that are mostly zero have median 0, and the others are dense in all but name.
         full = 2 * (probe != 0).sum(axis=0) >= probe.shape[0]

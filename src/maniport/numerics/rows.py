@@ -152,6 +152,11 @@ def _check_and_map(function: Callable[[Matrix], Any], width: int, block: Any) ->
     return map_rows(function, check_rows("A block of X", block), width)
 
 
+def spaced_rows(X: Matrix, limit: int) -> Matrix:
+    """At most `limit` rows, evenly spaced."""
+    return X[:: -(-X.shape[0] // limit)]
+
+
 def sample_indices(n_rows: int, limit: int, rng: np.random.Generator) -> Array:
     """All indices, or a sorted random sample of `limit` of them."""
     if n_rows <= limit:
