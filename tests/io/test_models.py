@@ -39,6 +39,20 @@ def test_version_1_still_opens(name):
             assert_allclose(found[method], expected[method], atol=1e-6)
 
 
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("[a-z]*.npz")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
+def test_every_path_of_version_1_gives_what_it_gave(path, convert, tmp_path):
+    """Each file holds `rows`, and what 0.1.0 made of them, by method and domain."""
+    mp.save(mp.load(path.with_suffix(".maniport")), tmp_path / "again")
+    expected = dict(np.load(path))
+    rows = convert(expected.pop("rows"))
+    for model in map(mp.load, [path.with_suffix(".maniport"), tmp_path / "again"]):
+        for key, values in expected.items():
+            method, _, domain = key.partition(" ")
+            domain = None if domain == "pooled" else int(domain or 0)
+            assert_allclose(getattr(model, method)(rows, domain), values, atol=1e-6)
+
+
 @pytest.mark.parametrize("metric", METRICS)
 def test_sparse_landmarks_survive(metric, tmp_path):
     X = sp.csr_array(np.maximum(ROWS, 0))
