@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from maniport import datasets, grassmann, metrics, plot
+    from maniport._errors import InputError
     from maniport.adapt._adaptive import AdaptiveClassifier
     from maniport.adapt._base import NoTargetWarning
     from maniport.adapt._dictionaries import KSVD, DictionaryInterpolation
@@ -32,6 +33,7 @@ __all__ = [
     "CollapseWarning",
     "DictionaryInterpolation",
     "GeodesicFlowKernel",
+    "InputError",
     "LaplacianAligner",
     "ManifoldAligner",
     "NoTargetWarning",
@@ -56,6 +58,7 @@ _HOMES = {
     "AdaptiveClassifier": "adapt._adaptive",
     "DictionaryInterpolation": "adapt._dictionaries",
     "GeodesicFlowKernel": "adapt._geodesic_flow",
+    "InputError": "_errors",
     "KSVD": "adapt._dictionaries",
     "NoTargetWarning": "adapt._base",
     "SampledGeodesicFlow": "adapt._geodesic_flow",

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from maniport._arrays import is_lazy, is_on_device, namespace, to_host
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 
 #: Larger values would overflow. In practice they are codes for "no data", such as -3.4e38.
@@ -28,9 +29,9 @@ def match_columns(name: str, X: Any, expected: list[str] | None) -> Any:
     if known != set(found) and any(map(are_positions, (found, expected))):
         return X  # one of the two was made from a bare array
     if missing := [column for column in expected if column not in present]:
-        raise ValueError(f"{name} lacks the columns {missing[:10]}, which the model uses.")
+        raise InputError(f"{name} lacks the columns {missing[:10]}, which the model uses.")
     if extra := [column for column in found if column not in known]:
-        raise ValueError(f"{name} has the unknown columns {extra[:10]}; drop them.")
+        raise InputError(f"{name} has the unknown columns {extra[:10]}; drop them.")
     return X[[present[column] for column in expected]]
 
 
@@ -56,14 +57,14 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
         if bool(xp.all(xp.isfinite(X))):
             return X
     if hasattr(X, "obsm"):
-        raise ValueError(f"{name} is an AnnData object. Give its .X, or use align_anndata.")
+        raise InputError(f"{name} is an AnnData object. Give its .X, or use align_anndata.")
     X = to_host(X)
     try:
         rows = check_array(
             X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
         )
     except ValueError as error:
-        raise ValueError(f"{name}: {_text_column(X) or error}") from None
+        raise InputError(f"{name}: {_text_column(X) or error}") from None
     if sp.issparse(rows):
         rows = sp.csr_array(rows)
         if not rows.has_canonical_format:
@@ -87,11 +88,11 @@ def _check_values(name: str, rows: Matrix, given: Any) -> None:
     label = repr(names[column]) if (names := column_names(given)) else column
     place = f"row {row}, column {label} (counting from 0)"
     if np.isfinite(value := rows[row, column]):
-        raise ValueError(
+        raise InputError(
             f"{name} holds {value:.3g} at {place}, and the limit is {limit:g}. If that means "
             '"no data", fill it in or drop the row. Otherwise use larger units.'
         )
-    raise ValueError(f"{name} holds NaN or infinity at {place}. Fill it in or drop the row.")
+    raise InputError(f"{name} holds NaN or infinity at {place}. Fill it in or drop the row.")
 
 
 def _text_column(X: Any) -> str | None:
@@ -110,7 +111,7 @@ def check_new_rows(
     """Rows with the features that `owner` was fitted on. With `anywhere`, they stay in place."""
     rows = check_rows("X", match_columns("X", X, names), lazy=anywhere, device=anywhere)
     if rows.shape[1] != n_features:
-        raise ValueError(
+        raise InputError(
             f"X has {rows.shape[1]} features, but {owner} is expecting {n_features} features as "
             "input."
         )
@@ -136,7 +137,7 @@ def stack_sets(name: str, sets: Any) -> tuple[list[Array], Array]:
         check_rows(f"{name}[{i}]", rows).astype(np.float64) for i, rows in enumerate(columns)
     ]
     if len(widths := {rows.shape[1] for rows in checked}) != 1:
-        raise ValueError(f"{name} must be arrays with the same columns; found {sorted(widths)}.")
+        raise InputError(f"{name} must be arrays with the same columns; found {sorted(widths)}.")
     return checked, np.concatenate(checked)
 
 
@@ -145,16 +146,16 @@ def check_indices(name: str, indices: Any, sizes: list[int]) -> Array:
     try:
         array = np.asarray(indices, dtype=np.float64)
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be rows of {len(sizes)} integers.") from None
+        raise InputError(f"{name} must be rows of {len(sizes)} integers.") from None
     if array.size == 0:
         return np.empty((0, len(sizes)), dtype=np.intp)
     if array.ndim != 2 or array.shape[1] != len(sizes):
-        raise ValueError(f"{name} must have shape (n, {len(sizes)}), not {array.shape}.")
+        raise InputError(f"{name} must have shape (n, {len(sizes)}), not {array.shape}.")
     bad = (array != np.floor(array)) | (array < 0) | (array >= sizes)
     if bad.any():
         row, column = np.argwhere(bad)[0]
         from_one = (array >= 1).all() and (array <= sizes).all() and (array == sizes)[bad].all()
-        raise ValueError(
+        raise InputError(
             f"{name}, row {row}: {array[row, column]:.15g} is not a whole number from 0 to "
             f"{sizes[column] - 1}."
             + (" If you are counting from 1, subtract 1." if from_one else "")
@@ -168,7 +169,7 @@ def check_triplets(name: str, triplets: Any, sizes: list[int], starts: Any = 0) 
     repeated = (stacked == np.roll(stacked, 1, axis=1)).any(axis=1)
     if repeated.any():
         row = int(repeated.argmax())
-        raise ValueError(
+        raise InputError(
             f"{name}, row {row}: {(stacked[row] - starts).tolist()} names one row twice; "
             "a comparison needs three different rows."
         )

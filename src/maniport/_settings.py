@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from maniport._errors import InputError
 from maniport._types import Seed
 
 
@@ -30,13 +31,13 @@ def check_number(
         span = f"above {low}" if above else f"of at least {low}"
         span += f" and at most {high}" if high < math.inf else ""
         others = "".join(f", or {other!r}" for other in also)
-        raise ValueError(f"{name} must be {kind} {span}{others}; got {value!r}.")
+        raise InputError(f"{name} must be {kind} {span}{others}; got {value!r}.")
 
 
 def check_choice(name: str, value: Any, allowed: Collection[Any]) -> Any:
     """Refuse a setting that is not one of `allowed`."""
     if not isinstance(value, Hashable) or value not in allowed:
-        raise ValueError(f"{name} must be one of {list(allowed)}; got {value!r}.")
+        raise InputError(f"{name} must be one of {list(allowed)}; got {value!r}.")
     return value
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from maniport._chunks import map_chunks, stack_chunks
+from maniport._errors import InputError
 from maniport._types import Array
 
 __all__ = [
@@ -184,7 +185,7 @@ def karcher_mean(points: ArrayLike, *, max_iter: int = 500, tol: float | None = 
     """
     bases = _bases("points", points)
     if bases.ndim < 3 or bases.shape[-3] == 0:
-        raise ValueError(f"points must have shape (..., n_points, n, d), not {bases.shape}.")
+        raise InputError(f"points must have shape (..., n_points, n, d), not {bases.shape}.")
     _check_orthonormal("points", bases)
     *batch, _, n, d = bases.shape
     # The mean never leaves the span of the points, so iterate in coordinates of that span.
@@ -269,14 +270,14 @@ def _sinc(angles: Array) -> Array:
 def _times(t: ArrayLike) -> Array:
     times = np.asarray(t, dtype=np.float64)
     if not np.isfinite(times).all():
-        raise ValueError("t must be finite.")
+        raise InputError("t must be finite.")
     return times[..., None, None]
 
 
 def _bases(name: str, value: ArrayLike) -> Array:
     array = np.asarray(value, dtype=np.float64)
     if array.ndim < 2 or not 1 <= array.shape[-1] <= array.shape[-2]:
-        raise ValueError(
+        raise InputError(
             f"{name} must have shape (..., n, d) with 1 <= d <= n, not {array.shape}. "
             "The basis vectors are its columns."
         )
@@ -293,7 +294,7 @@ def _check_orthonormal(name: str, bases: Array, squares: float | None = None) ->
         excess = (squares / d - count) / (1 + count / 100)
         errors = np.append(excess, first.mT @ first - np.eye(d))
     if not np.all(np.abs(errors) < _ORTHONORMAL_TOLERANCE):
-        raise ValueError(
+        raise InputError(
             f"{name} must have finite, orthonormal columns; numpy.linalg.qr gives such a basis."
         )
 
@@ -308,7 +309,7 @@ def _broadcast(arguments: dict[str, ArrayLike]) -> tuple[list[int], list[Array]]
     arrays = {name: _bases(name, value) for name, value in arguments.items()}
     if len({array.shape[-2:] for array in arrays.values()}) > 1:
         shapes = ", ".join(f"{name} is {array.shape}" for name, array in arrays.items())
-        raise ValueError(f"The last two axes, (n, d), must agree, but {shapes}.")
+        raise InputError(f"The last two axes, (n, d), must agree, but {shapes}.")
     *batch, n, d = shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
     return batch, [np.broadcast_to(array, shape).reshape(-1, n, d) for array in arrays.values()]
 
@@ -326,7 +327,7 @@ def _batched(
             if name in points:
                 _check_orthonormal(name, array[rows])
             elif not np.isfinite(array[rows]).all():
-                raise ValueError(f"{name} holds NaN or infinity.")
+                raise InputError(f"{name} holds NaN or infinity.")
         result[rows] = operation(*(array[rows] for array in arrays))
 
     map_chunks(run, count, _work(n, d))

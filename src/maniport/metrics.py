@@ -7,6 +7,7 @@ from numba import njit
 
 from maniport._checks import check_triplets, is_missing, stack_sets
 from maniport._chunks import map_chunks
+from maniport._errors import InputError
 from maniport._settings import check_number
 from maniport._types import Array
 
@@ -33,7 +34,7 @@ def triplet_accuracy(embeddings: Any, triplets: Any, weights: Any = None) -> flo
     points = stack_sets("embeddings", embeddings)[1]
     checked = check_triplets("triplets", triplets, [len(points)] * 3)
     if not len(checked):
-        raise ValueError("triplets is empty, so there is nothing to score.")
+        raise InputError("triplets is empty, so there is nothing to score.")
     return float(np.average(np.sign(triplet_margins(points, checked)), weights=weights) + 1) / 2
 
 
@@ -60,7 +61,7 @@ def foscttm(first: Any, second: Any) -> float:
     """
     (A, B), _ = stack_sets("the embeddings", [first, second])
     if len(A) != len(B) or len(A) < 2:
-        raise ValueError(f"Matched rows, at least 2, are needed; got {len(A)} and {len(B)}.")
+        raise InputError(f"Matched rows, at least 2, are needed; got {len(A)} and {len(B)}.")
 
     n, columns = len(A), np.ascontiguousarray(B.T)
     true = np.zeros(n)
@@ -110,7 +111,7 @@ def label_transfer_accuracy(
     for name, rows, given in ("source", A, source_labels), ("target", B, target_labels):
         labels = np.asarray(given, dtype=object)
         if labels.shape != (len(rows),) or (missing := is_missing(labels)).all():
-            raise ValueError(f"{name}_labels must hold a label for each of {len(rows)} rows.")
+            raise InputError(f"{name}_labels must hold a label for each of {len(rows)} rows.")
         known.append((rows[~missing], np.array(labels[~missing].tolist())))
     voter = KNeighborsClassifier(min(n_neighbors, len(known[0][0]))).fit(*known[0])
     return float(voter.score(*known[1]))

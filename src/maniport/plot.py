@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from scipy.spatial.distance import cdist
 
 from maniport._checks import is_missing, stack_sets
+from maniport._errors import InputError
 from maniport._settings import check_number
 from maniport._types import Array
 
@@ -82,7 +83,7 @@ def matched_images(embeddings: Any, images: Sequence[Any], rows: Any = 10) -> Fi
     """
     names, sets = _named(embeddings)
     if [len(own) for own in images] != [len(points) for points in sets]:
-        raise ValueError("images needs an image for every row of every data set.")
+        raise InputError("images needs an image for every row of every data set.")
     if np.ndim(rows) == 0:
         check_number("rows", rows, 1)
         rows = spread_rows(sets[0], rows)
@@ -128,7 +129,7 @@ def _colours(color: Sequence[Any], sizes: Array) -> tuple[Array, dict[Any, Any]]
     given = zip(color, sizes, strict=False)
     columns = [[None] * n if own is None else np.ravel(np.array(own, object)) for own, n in given]
     if [len(column) for column in columns] != list(sizes):
-        raise ValueError("color needs, for each data set, a value for every row or else None.")
+        raise InputError("color needs, for each data set, a value for every row or else None.")
     values = np.array([value for column in columns for value in column], dtype=object)
     known, colours = ~is_missing(values), np.tile(_UNKNOWN, (len(values), 1))
     if known.any() and all(isinstance(value, float | np.floating) for value in values[known]):

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from maniport._arrays import is_lazy, namespace, to_host
 from maniport._checks import check_new_rows
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.adapt import _domains
 from maniport.adapt._domains import Domains
@@ -107,7 +108,7 @@ class DomainEstimator(BaseEstimator):
         rows = self._new_rows(X)
         parts = _domains.split_by_domain(sample_domain, rows.shape[0], default=POOLED)
         if unknown := [d for d in parts if d >= 0 and d not in self._source_ids]:
-            raise ValueError(
+            raise InputError(
                 f"sample_domain names the source {unknown[0]}, but fit saw only {self._source_ids}."
             )
         results = [function(take(rows, where), domain) for domain, where in parts.items()]

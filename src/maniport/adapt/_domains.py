@@ -7,6 +7,7 @@ import numpy as np
 
 from maniport._arrays import is_lazy, to_host
 from maniport._checks import check_rows, column_names, match_columns
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.adapt._labels import (
     LabelUse,
@@ -82,7 +83,7 @@ def from_stacked(X: Any, y: Any, sample_domain: Any, labels: LabelUse) -> Domain
     parts = split_by_domain(sample_domain, rows.shape[0], default=0)
     places = {domain: where for domain, where in parts.items() if domain >= 0}
     if not places:
-        raise ValueError("sample_domain marks no source rows; give those an id of 0 or more.")
+        raise InputError("sample_domain marks no source rows; give those an id of 0 or more.")
     named = {}
     if labels != "unused" and (y is not None or labels == "classes"):
         column = label_column("y", y, rows.shape[0])
@@ -103,7 +104,7 @@ def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: LabelUse)
     width = sources[0].shape[1]
     for (name, _), rows in zip(tables + others, (sources | targets).values(), strict=True):
         if rows.shape[1] != width:
-            raise ValueError(
+            raise InputError(
                 f"{name} has {rows.shape[1]} features, but {tables[0][0]} has {width}. Adapting "
                 "needs the same features; to join different ones, use ManifoldAligner."
             )
@@ -111,7 +112,7 @@ def from_separate(X_source: Any, y_source: Any, X_target: Any, labels: LabelUse)
     if labels != "unused" and (y_source is not None or labels == "classes"):
         columns = y_source if _is_list_of_tables(X_source) else [y_source]
         if columns is None or len(columns) != len(tables):
-            raise ValueError(f"y_source must be a list of {len(tables)}: labels for each source.")
+            raise InputError(f"y_source must be a list of {len(tables)}: labels for each source.")
         for i, y in enumerate(columns):
             name = tables[i][0].replace("X", "y")
             column = label_column(name, y, sources[i].shape[0])
@@ -125,9 +126,9 @@ def split_by_domain(sample_domain: Any, n_rows: int, default: int) -> dict[int, 
         return {default: slice(None)}
     ids = np.asarray(to_host(sample_domain))
     if ids.shape not in ((), (n_rows,)):
-        raise ValueError(f"sample_domain needs one id for each of {n_rows} rows, not {ids.shape}.")
+        raise InputError(f"sample_domain needs one id for each of {n_rows} rows, not {ids.shape}.")
     if ids.dtype.kind not in "iuf" or not np.all(np.isfinite(ids) & (ids == np.floor(ids))):
-        raise ValueError(
+        raise InputError(
             "sample_domain must be integers: 0 and up for sources, below 0 for targets."
         )
     parts: dict[int, slice | Array] = {}

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
 from maniport import grassmann
+from maniport._errors import InputError
 from maniport._settings import check_number
 from maniport._types import Array, Matrix
 from maniport.adapt._base import DomainTransformer
@@ -130,7 +131,7 @@ class SampledGeodesicFlow(DomainTransformer):
         rank = int(np.count_nonzero(spread > max(1e-5 * spread[0], 1e-9)))
         check_number("n_latent", self.n_latent, 1, rank, also=("auto", None))
         if n_classes < 2 and self.n_latent not in ("auto", None):
-            raise ValueError("n_latent needs class labels in y, for partial least squares.")
+            raise InputError("n_latent needs class labels in y, for partial least squares.")
         if n_classes > 1 and self.n_latent is not None and rank:
             n_latent = min(n_classes, rank) if self.n_latent == "auto" else self.n_latent
             # PLS sees only products over the rows, so `rank` rows and their mirror images do.

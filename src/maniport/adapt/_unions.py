@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 
 from maniport._chunks import map_threads, stack_chunks
+from maniport._errors import InputError
 from maniport._settings import check_number
 from maniport._types import Array, Matrix
 from maniport.adapt._domains import Domains
@@ -74,7 +75,7 @@ def source_union(X: Matrix, y: Array, settings: Settings, rng: np.random.Generat
     d = settings.n_components or max(1, min(_DIMENSION, typical, X.shape[1] // 2))
     n_atoms = d * len(groups)
     if n_atoms > MOST_ATOMS:
-        raise ValueError(
+        raise InputError(
             f"{len(groups)} subspaces of dimension {d} make {n_atoms} atoms, and the limit is "
             f"{MOST_ATOMS}. Lower n_components or n_subspaces, or use AdaptiveClassifier."
         )

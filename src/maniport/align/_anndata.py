@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from maniport._errors import InputError
 from maniport.align._base import Aligner
 from maniport.align._layout import Layout
 from maniport.align._manifold import ManifoldAligner
@@ -52,7 +53,7 @@ def align_anndata(
     datasets = {}
     for name, adata in named.items():
         if (key := use_rep.get(name)) != "X" and key not in adata.obsm:
-            raise ValueError(
+            raise InputError(
                 f"adatas[{name!r}] has no .obsm[{key!r}]. "
                 f"Set use_rep to 'X' or one of {list(adata.obsm)}."
             )
@@ -62,7 +63,7 @@ def align_anndata(
     all_pairs = np.concatenate([read_pairs(layout, pairs), read_pairs(layout, namesakes)])
     labels = {name: a.obs[label_key] for name, a in named.items() if label_key in a.obs}
     if label_key is not None and not labels:
-        raise ValueError(f"No object has the column .obs[{label_key!r}].")
+        raise InputError(f"No object has the column .obs[{label_key!r}].")
     model = ManifoldAligner() if aligner is None else aligner
     model.fit(datasets, triplets=triplets, pairs=all_pairs, labels=labels)
     if isinstance(model, ManifoldAligner):  # so that transform matches a frame's genes by name
@@ -77,11 +78,11 @@ def align_anndata(
 def _namesakes(named: dict[Hashable, Any]) -> dict[tuple[Hashable, Hashable], Any]:
     for name, adata in named.items():
         if not adata.obs_names.is_unique:
-            raise ValueError(f"adatas[{name!r}] repeats a cell's name, so names cannot pair cells.")
+            raise InputError(f"adatas[{name!r}] repeats a cell's name, so names cannot pair cells.")
     pairs = {}
     for a, b in combinations(named, 2):
         partners = named[b].obs_names.get_indexer(named[a].obs_names)
         pairs[a, b] = np.column_stack([np.arange(len(partners)), partners])[partners >= 0]
     if not any(len(found) for found in pairs.values()):
-        raise ValueError("pair_by_name found no cell name that two objects share.")
+        raise InputError("pair_by_name found no cell name that two objects share.")
     return pairs

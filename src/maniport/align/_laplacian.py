@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from maniport._chunks import serial_blas
+from maniport._errors import InputError
 from maniport._settings import check_number, generator
 from maniport._types import Seed
 from maniport.align._base import Aligner
@@ -66,7 +67,7 @@ class LaplacianAligner(Aligner):
         check_number("n_neighbors", self.n_neighbors, 1)
         metrics = read_metrics(layout, self.metric)
         if triplets is not None:
-            raise ValueError("LaplacianAligner cannot use triplets; ManifoldAligner and SDMA can.")
+            raise InputError("LaplacianAligner cannot use triplets; ManifoldAligner and SDMA can.")
         known = read_supervision(layout, None, pairs, labels)
         n_drawn = 2 * known.n_labelled
         drawn = triplets_from_labels(known, n_drawn, generator(self.random_state))[:, :2]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 
 
@@ -35,7 +36,7 @@ class Layout:
             return self.names.index(dataset)
         if isinstance(dataset, Integral) and 0 <= int(dataset) < len(self.names):
             return int(dataset)
-        raise ValueError(f"There is no data set {dataset!r}; they are {self.names}.")
+        raise InputError(f"There is no data set {dataset!r}; they are {self.names}.")
 
     def owners(self, rows: Array) -> Array:
         """The data set of each stacked row."""

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from maniport._checks import check_new_rows
 from maniport._chunks import map_threads, serial_blas
+from maniport._errors import InputError
 from maniport._progress import announce
 from maniport._settings import check_choice, check_number, fresh_generator, generator
 from maniport._types import Array, Matrix, Seed
@@ -133,7 +134,7 @@ class ManifoldAligner(Aligner):
         rng = generator(self.random_state)
         basis_rngs, comparisons = rng.spawn(len(sets)), gather(known, rng)
         if not comparisons.votes.any():
-            raise ValueError(
+            raise InputError(
                 "There is nothing to learn from. Give triplets, pairs, or labels that put at "
                 "least two rows in one class and a row in another."
             )
@@ -177,7 +178,7 @@ class ManifoldAligner(Aligner):
         """
         check_is_fitted(self, "embeddings_")
         if dataset is None and len(self._maps) > 1:
-            raise ValueError(
+            raise InputError(
                 f"Say which data set the rows are from: dataset= one of {self._layout.names}."
             )
         s = 0 if dataset is None else self._layout.index(dataset)
@@ -206,7 +207,7 @@ class ManifoldAligner(Aligner):
         check_is_fitted(self, "embeddings_")
         check_number("n", n, 1, MOST_QUESTIONS)
         if (session := getattr(self, "_session", None)) is None:
-            raise ValueError(
+            raise InputError(
                 "A saved model does not keep its answers. Fit it on them, then suggest."
             )
         done = np.concatenate([session.answered, read_triplets(self._layout, exclude)])

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.align._inputs import space_of
 from maniport.align._layout import Layout
@@ -15,7 +16,7 @@ _MOST_ROWS = 100_000
 def check_graph_size(method: str, n_rows: int) -> None:
     """Refuse more rows than a method on the exact graph can handle."""
     if n_rows > _MOST_ROWS:
-        raise ValueError(
+        raise InputError(
             f"{method} takes at most {_MOST_ROWS:,} rows in all, and these are {n_rows:,}. "
             "ManifoldAligner has no such limit."
         )

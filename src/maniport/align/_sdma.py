@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from maniport._chunks import serial_blas
+from maniport._errors import InputError
 from maniport._progress import announce
 from maniport._settings import check_choice, check_number, generator
 from maniport._types import Array, Seed
@@ -167,7 +168,7 @@ class SDMA(Aligner):
         """
         advice = "If some answers may be wrong, use ManifoldAligner, which can overrule them."
         if solution.status == "infeasible":
-            raise ValueError(f"The problem is infeasible: the triplets cannot all hold. {advice}")
+            raise InputError(f"The problem is infeasible: the triplets cannot all hold. {advice}")
         if solution.status == "unfinished":
             warnings.warn(
                 f"SDMA did not converge in {solution.n_steps} steps: the gap is {solution.gap:.1e} "
@@ -192,7 +193,7 @@ class SDMA(Aligner):
             )
             blind = foresight < _HOPELESS and len(margins) >= 300  # with fewer, that may be luck
             if blind or held < (_USELESS if auto else _HOPELESS):
-                raise ValueError(message)
+                raise InputError(message)
             warnings.warn(message, CollapseWarning, stacklevel=3)
         elif n_used < self.n_components:
             warnings.warn(

@@ -8,6 +8,7 @@ import numpy as np
 
 from maniport._checks import are_positions
 from maniport._chunks import serial_blas
+from maniport._errors import InputError
 from maniport._settings import check_number, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.align._inputs import read_datasets
@@ -74,7 +75,7 @@ def pair_by_columns(
     ]
     for label in () if features is None else features:
         if sum(label in own for own in places) < 2:
-            raise ValueError(f"features names {label!r}, which no two data sets have.")
+            raise InputError(f"features names {label!r}, which no two data sets have.")
     found = {}
     for a, b in combinations(range(len(sets)), 2):
         by_name = features is not None or bool(names[a] and names[b])
@@ -87,7 +88,7 @@ def pair_by_columns(
                 first, second = mutual_pairs(views[0], views[1], n_neighbors, rng)
             found[layout.names[a], layout.names[b]] = np.c_[rows[a][first], rows[b][second]]
     if not found:
-        raise ValueError(
+        raise InputError(
             "The data sets share no features. Shared columns need the same names or, in arrays, "
             "the positions that `features` lists."
         )

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from maniport._checks import check_indices, check_triplets, is_missing
+from maniport._errors import InputError
 from maniport._types import Array
 from maniport.align._layout import Layout
 
@@ -51,7 +52,7 @@ def read_supervision(
     stacked = read_triplets(layout, triplets)
     if isinstance(weights, Mapping):
         if not isinstance(triplets, Mapping) or set(weights) != set(triplets):
-            raise ValueError("weights is a dict, so it needs the same keys as triplets.")
+            raise InputError("weights is a dict, so it needs the same keys as triplets.")
         weights = np.concatenate([weights[key] for key in triplets])
     votes = _votes(weights, len(stacked))
     known = Supervision(layout, stacked, votes, read_pairs(layout, pairs), _labels(layout, labels))
@@ -72,12 +73,12 @@ def _votes(weights: Any, n_triplets: int) -> Array:
     """
     votes = np.ones(n_triplets) if weights is None else np.asarray(weights, dtype=np.float64)
     if votes.shape not in ((n_triplets,), (n_triplets, 2)):
-        raise ValueError(
+        raise InputError(
             f"weights needs one weight, or votes for and against, for each of {n_triplets} "
             f"triplets; it has shape {votes.shape}."
         )
     if len(bad := np.argwhere(~np.isfinite(votes) | (votes < 0))):
-        raise ValueError(f"weights, row {bad[0, 0]}: a weight must be finite and at least 0.")
+        raise InputError(f"weights, row {bad[0, 0]}: a weight must be finite and at least 0.")
     votes = votes if votes.ndim == 2 else np.column_stack([votes, np.zeros(n_triplets)])
     return votes / min(1, votes.sum(axis=1).max()) if votes.any() else votes
 
@@ -91,7 +92,7 @@ def _groups(
     groups = []
     for key, indices in value.items():
         if not isinstance(key, tuple) or len(key) != width:
-            raise ValueError(f"Each key of {name} must name {width} data sets, unlike {key!r}.")
+            raise InputError(f"Each key of {name} must name {width} data sets, unlike {key!r}.")
         sets = [layout.index(dataset) for dataset in key]
         groups.append(
             (f"{name}[{key!r}]", indices, [layout.sizes[s] for s in sets], layout.bounds[sets])
@@ -105,12 +106,12 @@ def read_pairs(layout: Layout, pairs: Any) -> Array:
     for name, indices, sizes, starts in _groups(layout, "pairs", pairs, 2):
         parts.append(check_indices(name, indices, sizes) + starts)
         if (same := parts[-1][:, 0] == parts[-1][:, 1]).any():
-            raise ValueError(f"{name}, row {same.argmax()}: it pairs a row with itself. {_LOCAL}")
+            raise InputError(f"{name}, row {same.argmax()}: it pairs a row with itself. {_LOCAL}")
     stacked = np.concatenate(parts)
     if len(layout.names) > 1 and not isinstance(pairs, Mapping):
         first, second = layout.owners(stacked).T
         if (inside := first == second).any() and (stacked < layout.sizes[:2]).all():
-            raise ValueError(f"pairs, row {inside.argmax()}: both are of one data set. {_LOCAL}")
+            raise InputError(f"pairs, row {inside.argmax()}: both are of one data set. {_LOCAL}")
     return stacked
 
 
@@ -122,7 +123,7 @@ def _labels(layout: Layout, labels: Any) -> Array:
         if len(layout.names) == 1 and len(labels) > 1:
             labels = [labels]
         if len(labels) != len(layout.names):
-            raise ValueError(f"labels needs a sequence, or None, for each of {layout.names}.")
+            raise InputError(f"labels needs a sequence, or None, for each of {layout.names}.")
         labels = dict(zip(layout.names, labels, strict=True))
     numbers: dict[Hashable, int] = {}
     for dataset in sorted(labels, key=layout.index):
@@ -131,7 +132,7 @@ def _labels(layout: Layout, labels: Any) -> Array:
         column = np.asarray(labels[dataset], object)
         own = layout.split(codes)[layout.index(dataset)]
         if column.shape != own.shape:
-            raise ValueError(
+            raise InputError(
                 f"labels[{dataset!r}] has shape {column.shape}, but the data set has {len(own)} "
                 "rows. Use None or NaN for a row whose label is unknown."
             )
@@ -141,7 +142,7 @@ def _labels(layout: Layout, labels: Any) -> Array:
         message = "The label -1 counts as a class. If it means unknown, give None or NaN instead."
         warnings.warn(message, stacklevel=4)
     if len({str(label) for label in numbers}) < len(numbers):
-        raise ValueError("labels has the same class as text and as a number; make them agree.")
+        raise InputError("labels has the same class as text and as a number; make them agree.")
     return codes
 
 
@@ -159,7 +160,7 @@ def _check_tied(known: Supervision) -> None:
     pieces = connected_components(graph, directed=False)[1][:n_sets]
     if (loose := pieces != np.bincount(pieces).argmax()).any():
         names = [layout.names[s] for s in np.flatnonzero(loose)]
-        raise ValueError(
+        raise InputError(
             f"No triplet, pair or shared label ties the data set {', '.join(map(repr, names))} to "
             "the others, so it cannot be aligned." + (f" {_LOCAL}" if len(links) else "")
         )

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from maniport._checks import is_missing
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.numerics.graphs import neighbor_matrix
 from maniport.numerics.neighbors import nearest
@@ -37,14 +38,14 @@ def _read_values(given: Any, n_rows: int) -> tuple[Array, Matrix, bool]:
         else np.asarray(given, object if as_objects else None)
     )
     if values.ndim not in (1, 2) or values.shape[0] != n_rows:
-        raise ValueError(f"values must have {n_rows} rows, as the source has, not {values.shape}.")
+        raise InputError(f"values must have {n_rows} rows, as the source has, not {values.shape}.")
     if values.ndim == 2:
         values = values if values.dtype.kind == "f" else values.astype(np.float64)
         known = np.flatnonzero(~np.isnan(values.sum(axis=1)))
     else:
         known = np.flatnonzero(~is_missing(values))
     if not len(known):
-        raise ValueError("values holds nothing but None or NaN.")
+        raise InputError("values holds nothing but None or NaN.")
     values = values if len(known) == n_rows else values[known]
     if values.dtype == object and len(set(map(type, values))) == 1:
         values = np.array(values.tolist())

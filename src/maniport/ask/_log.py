@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from maniport._errors import InputError
 from maniport.io._comparisons import RowIndex, read_triplets
 from maniport.io._grid import open_grid
 from maniport.io._output import staged, write_rows
@@ -29,7 +30,7 @@ class Log:
             self._places, self._width = positions(grid.head[0], self._names), grid.width
             self._delimiter = grid.delimiter
             if not grid.on_disk or None in self._places[:3]:
-                raise ValueError(
+                raise InputError(
                     f"To add to {path}, save it as CSV UTF-8 headed {listing(self._names)}."
                 )
 

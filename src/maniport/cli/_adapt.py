@@ -7,6 +7,7 @@ import numpy as np
 
 import maniport
 from maniport._checks import is_missing
+from maniport._errors import InputError
 from maniport._progress import announce
 from maniport._types import Array
 from maniport.cli._classes import agree_on_labels, question_classes
@@ -35,13 +36,13 @@ def run(
     device: str | None,
 ) -> None:
     if len(files) < 2:
-        raise ValueError("Give one or more labelled sources, and then the target.")
+        raise InputError("Give one or more labelled sources, and then the target.")
     if save and method not in _CLASSIFIERS:
-        raise ValueError(
+        raise InputError(
             f"--save needs --method {' or '.join(_CLASSIFIERS)}; {method} is a baseline."
         )
     if (device or reading.options.lazy) and method != "adaptive":
-        raise ValueError("--device and --scheduler need the default method.")
+        raise InputError("--device and --scheduler need the default method.")
     separator(output)
     check_outputs([output, save, report], reading.paths(*files))
     *sources, target = tables = _read(files, reading)
@@ -101,13 +102,13 @@ def _read(files: list[str], reading: Reading) -> list[Table]:
     reading.check_used(tables)
     for table in tables[:-1]:
         if table.labels is None:
-            raise ValueError(
+            raise InputError(
                 f"{table.path} has no labels. Name their column with --label, give them with "
                 "--labels FILE or, for pictures, put each class in a subfolder."
             )
         if None in table.labels:
             row = table.ids[list(table.labels).index(None)]
-            raise ValueError(
+            raise InputError(
                 f"{table.path}: the row {str(row)!r} has no label. Label it or remove it."
             )
     tables = agree_on_labels(tables)

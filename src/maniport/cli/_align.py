@@ -11,6 +11,7 @@ import numpy as np
 
 import maniport
 from maniport._arrays import to_host
+from maniport._errors import InputError
 from maniport._progress import announce
 from maniport.align._shared_features import pair_by_columns
 from maniport.align._supervision import read_pairs
@@ -124,7 +125,7 @@ def _supervision(
         "labels": sum(len(own) - list(own).count(None) for own in labels.values()),
     }
     if not any(counts.values()):
-        raise ValueError(
+        raise InputError(
             "Nothing says which rows belong together. Give --triplets, --pairs, --shared-features, "
             "or a --label that several data sets have. `maniport ask` collects triplets."
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from maniport._checks import are_positions
+from maniport._errors import InputError
 from maniport._progress import announce
 from maniport._types import Matrix
 from maniport.cli._console import Summary
@@ -57,20 +58,20 @@ def _prepare(
     """How to read the file, and what to do with its rows."""
     if not hasattr(model, "embeddings_"):
         if dataset is not None:
-            raise ValueError(f"--dataset is for alignments, and {path} is not one.")
+            raise InputError(f"--dataset is for alignments, and {path} is not one.")
         schema = _schema(model, 0, model.n_features_in_, model._names)
         if hasattr(model, "predict"):
             return schema, partial(classify, model)
         model.set_output(transform="default")
         return schema, lambda X: coordinates(dense(model.transform(X)))
     if not hasattr(model, "transform"):
-        raise ValueError(
+        raise InputError(
             f"{type(model).__name__} cannot place new rows. Align with the default method."
         )
     names = list(map(str, model.dataset_names_))
     wanted = dataset or (names[0] if len(names) == 1 else split_key(source)[0].stem)
     if (s := positions(names, [wanted])[0]) is None:
-        raise ValueError(
+        raise InputError(
             f"Say whose features {source} has, with --dataset and one of {listing(names)}."
         )
     schema = _schema(model, s, model.n_features_[s], model.feature_names_[s])

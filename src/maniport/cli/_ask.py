@@ -12,6 +12,7 @@ from typing import Any
 from flask import Flask
 from werkzeug.serving import make_server
 
+from maniport._errors import InputError
 from maniport._settings import check_choice
 from maniport.align._manifold import ManifoldAligner
 from maniport.ask._app import Look, create_app
@@ -39,14 +40,14 @@ def prepare(
     named = name_datasets(arguments)
     check_choice("--metric", model.metric, METRICS)
     if answers.suffix.lower() != ".csv":
-        raise ValueError(f"{answers}: answers are kept as CSV, so end the name in .csv.")
+        raise InputError(f"{answers}: answers are kept as CSV, so end the name in .csv.")
     check_outputs([answers, skipped_path(answers)], reading.paths(*named.values()))
     tables = reading.datasets(named, summary)
     for table in tables.values():
         _check_askable(table, 3 if len(tables) == 1 else 2)
     columns = [_shown(source, tables[name], reading, show) for name, source in named.items()]
     if missing := [name for name in show if not any(name in own for own in columns)]:
-        raise ValueError(f"--show: no data set has the column {missing[0]!r}.")
+        raise InputError(f"--show: no data set has the column {missing[0]!r}.")
     index = RowIndex(tables)
     session = Session(index, answers, model)
     summary.add(f"Answers go to {answers}, which holds {session.state()['answered']:,} so far.")
@@ -59,7 +60,7 @@ def serve(app: Flask, port: int, browser: bool) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise ValueError(
+        raise InputError(
             f"Port {port} is not free ({error.strerror}). Choose one with --port."
         ) from None
     with listener:
@@ -75,11 +76,11 @@ def serve(app: Flask, port: int, browser: bool) -> None:
 
 def _check_askable(table: Table, fewest: int) -> None:
     if table.X.shape[0] < fewest:
-        raise ValueError(f"{table.path} needs at least {fewest} rows for a comparison.")
+        raise InputError(f"{table.path} needs at least {fewest} rows for a comparison.")
     ((id_, count),) = Counter(table.ids).most_common(1)
     if count > 1 or None in table.ids.tolist():
         fault = f"several rows have the ID {id_!r}" if id_ and count > 1 else "a row has no ID"
-        raise ValueError(
+        raise InputError(
             f"{table.path}: {fault}, so answers could not name it. Choose another --id."
         )
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from maniport._errors import InputError
+
 
 @contextmanager
 def hardware(device: str | None, scheduler: str | None) -> Iterator[None]:
     """Check the device, or connect to the cluster, before any work is done."""
     if device and scheduler:
-        raise ValueError("Choose either --device or --scheduler.")
+        raise InputError("Choose either --device or --scheduler.")
     on_device([[0.0]], device)
     if not scheduler:
         yield
@@ -29,7 +31,7 @@ def on_device(X: Any, device: str | None) -> Any:
     if not device:
         return X
     if hasattr(X, "toarray"):
-        raise ValueError("--device takes dense rows, and these are sparse.")
+        raise InputError("--device takes dense rows, and these are sparse.")
     try:
         import torch
     except ImportError as error:
@@ -37,4 +39,4 @@ def on_device(X: Any, device: str | None) -> Any:
     try:
         return torch.tensor(X, device=device)
     except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"--device {device}: {str(error).splitlines()[0]}") from None
+        raise InputError(f"--device {device}: {str(error).splitlines()[0]}") from None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from maniport._errors import InputError
 from maniport._progress import announce
 from maniport.cli._classes import agree_on_labels, question_classes
 from maniport.cli._console import Summary
@@ -45,7 +46,7 @@ class Reading:
     def check_used(self, tables: list[Table]) -> None:
         """Refuse options that apply to none of the inputs."""
         if len(self.label_files) > len(tables):
-            raise ValueError(
+            raise InputError(
                 f"--labels is given {len(self.label_files)} times, for {len(tables)} inputs."
             )
         label = None if self.label_files else self.options.label
@@ -69,7 +70,7 @@ def name_datasets(arguments: list[str]) -> dict[str, str]:
         if not source or Path(argument).exists():
             name, source = _own_name(argument, arguments), argument
         if plain(name) in map(plain, named) or not name or set(name) & set("/\\:"):
-            raise ValueError(
+            raise InputError(
                 f"{name!r} cannot name the data set {source}. Give each a name of its own, without "
                 f"slashes or colons, as in NAME={source}"
             )

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from maniport._checks import stack_sets
+from maniport._errors import InputError
 from maniport._settings import check_number, generator
 from maniport._types import Array, Seed
 
@@ -116,6 +117,6 @@ def make_triplets(
         distinct = (drawn[:, 1:] != drawn[:, :1]).all(axis=1)
         clear = distinct & ~np.isclose(gaps[:, 0], gaps[:, 1], rtol=1e-9, atol=0)
         if not clear.any():
-            raise ValueError("coordinates give nothing but ties: there are too few distinct rows.")
+            raise InputError("coordinates give nothing but ties: there are too few distinct rows.")
         triplets = np.concatenate([triplets, drawn[clear]])
     return triplets[:n_triplets]

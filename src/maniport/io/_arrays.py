@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from maniport._checks import check_rows, is_missing
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.io._limits import check_archive, check_expansion, check_width
 from maniport.io._table import Options, Schema, Table
@@ -35,7 +36,7 @@ def read_mat(path: Path, options: Options) -> Iterator[Table]:
     from scipy.io import loadmat, matlab, whosmat
 
     if matlab.matfile_version(path)[0] == 2:
-        raise ValueError(f"{path} is in MATLAB's format 7.3. Save it with the option -v7.")
+        raise InputError(f"{path} is in MATLAB's format 7.3. Save it with the option -v7.")
     sizes = [math.prod(shape) for _, shape, kind in whosmat(path) if kind != "sparse"]
     check_expansion(path, 8 * sum(sizes))
     arrays = {name: value for name, value in loadmat(path).items() if not name.startswith("__")}
@@ -79,7 +80,7 @@ def _from_arrays(
         labels, ids = (v if v is not None and len(v) == n_rows else None for v in (labels, ids))
     for what, vector in (("labels", labels), ("IDs", ids)):
         if vector is not None and len(vector) != n_rows:
-            raise ValueError(f"{path} has {len(vector)} {what} for {n_rows} rows.")
+            raise InputError(f"{path} has {len(vector)} {what} for {n_rows} rows.")
 
     schema, columns = Schema(n_features, None, label, id_), list(filter(None, arrays))
     ignored = [f"{other} (another array)" for other in arrays if other not in (name, label, id_)]
@@ -111,7 +112,7 @@ def _find_matrix(
     ways = [way for way in ways if shapes[way][0] in lengths] or ways
     if len({name for name, _ in ways}) != 1:
         found = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise ValueError(
+        raise InputError(
             f"{path} holds {found}. Say which numbers are the features, as in {path}:NAME"
         )
     return ways[0]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from maniport._errors import InputError
 from maniport._types import Array
 from maniport.io._columns import Roles
 from maniport.io._text import NUMBER, restore
@@ -45,7 +46,7 @@ def checked_features(
         fault = "the cell is empty" if cell is None else f"{cell!r} is not a plain, finite number"
         if isinstance(cell, str) and pl.Series([cell]).str.contains(NUMBER)[0]:
             fault += " here, where other cells use another decimal mark"
-        raise ValueError(
+        raise InputError(
             f"{path}, row {first_line + filled.arg_true()[row]}, column {roles.names[column]!r}: "
             f"{fault}. Mend it, or leave the column out with --ignore."
         )
@@ -60,7 +61,7 @@ def has_decimal_commas(path: Path, cells: pl.Series, delimiter: str, *, sure: bo
     if delimiter == ";" or not commas.str.contains(_THOUSANDS).all():
         return True
     if sure:
-        raise ValueError(
+        raise InputError(
             f"{path}: in numbers such as {commas[0]!r}, the comma may be a decimal mark or may "
             "group thousands. Save them with a decimal point and no grouping."
         )

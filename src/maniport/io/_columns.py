@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from maniport._errors import InputError
 from maniport.io._identifiers import find_identifiers, is_called_id
 from maniport.io._table import Options, Schema
 from maniport.io._text import UNKNOWN, is_number, listing, plain, positions
@@ -67,7 +68,7 @@ def has_header(path: Path, first: list[str], kinds: list[str], options: Options)
     ):
         return True
     if words:
-        raise ValueError(
+        raise InputError(
             f"{path}: the first row has both numbers and words, such as {words[0]!r}, above "
             "columns of numbers. If it is a header, say so with --header; otherwise mend that cell."
         )
@@ -96,13 +97,13 @@ def assign_roles(
     id_ = best if id_ is None else id_
     features = wanted or [i for i in free if kinds[i] == "number" and i not in keys]
     if not features:
-        raise ValueError(
+        raise InputError(
             f"{path} has no columns of numbers; its columns are {listing(names)}. They must be "
             "separated by commas, semicolons or tabs."
         )
     counts = Counter(names)
     if repeated := [names[i] for i in (*features, label) if i is not None and counts[names[i]] > 1]:
-        raise ValueError(f"{path} has several columns named {repeated[0]!r}; rename them.")
+        raise InputError(f"{path} has several columns named {repeated[0]!r}; rename them.")
 
     used = {*features, id_, label}
     reasons = {i: "not a known feature" for i in free if kinds[i] == "number"}
@@ -124,5 +125,5 @@ def find_features(path: Path, names: list[str], wanted: list[str]) -> list[int]:
     """Where each of the `wanted` features is among `names`."""
     places = positions(names, wanted)
     if missing := [name for name, i in zip(wanted, places, strict=True) if i is None]:
-        raise ValueError(f"{path} lacks the feature columns {listing(missing)}.")
+        raise InputError(f"{path} lacks the feature columns {listing(missing)}.")
     return [i for i in places if i is not None]

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from maniport._errors import InputError
 from maniport._types import Array
 from maniport.align._layout import Layout
 from maniport.io._grid import open_grid
@@ -53,7 +54,7 @@ class RowIndex:
     def find(self, cell: str | None, place: str, dataset: int | None = None) -> int:
         """The one row that `cell` names, in the given data set or in any."""
         if cell is None:
-            raise ValueError(f"{place}: an ID is missing.")
+            raise InputError(f"{place}: an ID is missing.")
         cell, sets = composed(cell), range(len(self.names)) if dataset is None else [dataset]
         found = []
         for s in sets:
@@ -64,12 +65,12 @@ class RowIndex:
             return found[0]
         if not found:
             known = listing(self.tables[sets[0]].ids[:3])
-            raise ValueError(f"{place}: no row has the ID {cell!r}. IDs look like {known}.")
+            raise InputError(f"{place}: no row has the ID {cell!r}. IDs look like {known}.")
         if len(owners := set(self.layout.owners(np.array(found)))) == 1:
             name = self.names[owners.pop()]
-            raise ValueError(f"{place}: several rows of {name} have the ID {cell!r}.")
+            raise InputError(f"{place}: several rows of {name} have the ID {cell!r}.")
         choices = listing(map(self.full_name, found))
-        raise ValueError(f"{place}: the ID {cell!r} is ambiguous. Write one of {choices}.")
+        raise InputError(f"{place}: the ID {cell!r} is ambiguous. Write one of {choices}.")
 
 
 def read_triplets(
@@ -81,7 +82,7 @@ def read_triplets(
     for triplet, (line, cells) in zip(triplets, rows, strict=True):
         triplet[:] = [index.find(cell, f"{path}, line {line}") for cell in cells.values()]
         if len(set(triplet)) < 3:
-            raise ValueError(f"{path}, line {line}: a comparison needs three different rows.")
+            raise InputError(f"{path}, line {line}: a comparison needs three different rows.")
     return Answers(triplets, np.array([line for line, _ in rows], np.intp))
 
 
@@ -92,7 +93,7 @@ def read_pairs(source: str | Path, index: RowIndex) -> Array:
     for line, cells in rows:
         found = [index.find(cell, f"{path}, line {line}", s) for s, cell in cells.items() if cell]
         if len(found) < 2:
-            raise ValueError(f"{path}, line {line}: a pair needs two IDs.")
+            raise InputError(f"{path}, line {line}: a pair needs two IDs.")
         pairs += combinations(found, 2)
     return np.array(pairs, np.intp).reshape(-1, 2)
 
@@ -113,7 +114,7 @@ def _read_rows(
                 return path, [
                     (n, {k: row[i] for k, i in columns.items()}) for n, row in rows if any(row)
                 ]
-    raise ValueError(
+    raise InputError(
         f"{path} needs a header with {'the' if fewest == 3 else 'at least two of the'} columns "
         f"{listing(headers[0])}, but starts with {listing(grid.head[0])}."
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from maniport._errors import InputError
 from maniport.io._cells import (
     checked_features,
     has_decimal_commas,
@@ -51,7 +52,7 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
 def _layout(grid: Grid, options: Options) -> tuple[Roles, int]:
     """The columns' roles, and the line on which the rows start."""
     if len(grid.head) == 1 and not any(kind_of([cell]) == "number" for cell in grid.head[0]):
-        raise ValueError(f"{grid.path} has a header but no rows.")
+        raise InputError(f"{grid.path} has a header but no rows.")
     first, rest = grid.first_row, [(row + [""] * grid.width)[: grid.width] for row in grid.head[1:]]
     columns = [list(cells) for cells in zip(*(rest or [first]), strict=True)]
     kinds = [kind_of(cells[: 20 + 20_000 // grid.width]) for cells in columns]
@@ -67,7 +68,7 @@ def _refuse_grouping_points(grid: Grid, roles: Roles) -> None:
         others = [cell for cell in cells if not _GROUPED(cell)]
         hundreds = all(map(str.isdecimal, others)) and any(len(cell) == 3 for cell in others)
         if hundreds and len(others) < len(cells):
-            raise ValueError(
+            raise InputError(
                 f"{grid.path}, column {roles.names[i]!r}: in {next(filter(_GROUPED, cells))!r}, "
                 "the point may be a decimal mark or may group thousands. Save it with no grouping."
             )

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import polars as pl
 
+from maniport._errors import InputError
 from maniport.io._limits import check_archive, check_expansion
 from maniport.io._text import is_number, listing, whole
 
@@ -93,7 +94,7 @@ class Grid:
         while batch := list(islice(rows, 1 + 1_000_000 // self.width)):
             for line, row in enumerate(batch, first_line):
                 if any(cell.strip() for cell in row[self.width :]):
-                    raise ValueError(
+                    raise InputError(
                         f"{self.path}, row {line}: it has {len(row)} cells, but the table has "
                         f"{self.width} columns. Quote any cell that holds {self.delimiter!r}."
                     )
@@ -139,7 +140,7 @@ def _decode(path: Path, sample: bytes) -> tuple[str, str]:
         language_threshold=1,
     ).best()
     if match is None or "\0" in (text := str(match)):
-        raise ValueError(
+        raise InputError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."
         )
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding, text
@@ -173,7 +174,7 @@ def _survey(
             if len(head) >= _HEAD_ROWS or (len(head) >= _WIDE_HEAD_ROWS and size > 5000):
                 break
     if not head:
-        raise ValueError(f"{path} is empty.")
+        raise InputError(f"{path} is empty.")
     width = Counter(map(len, reversed(head))).most_common(1)[0][0]
     used = max(sum(map(bool, row[:width])) for row in head)
     n_titles = next((i for i, row in enumerate(head) if not _is_title(row, used)), 0)
@@ -204,7 +205,7 @@ def _sheet_as_csv(path: Path, sheet: str | None) -> bytes:
     tables = [found for found in sheets if min(found.height, found.width) > 1]  # unlike notes
     sheets = tables or sheets
     if len(sheets) != 1:
-        raise ValueError(
+        raise InputError(
             f"{path} has the sheets {listing(book.sheet_names)}. Name one that holds the table, "
             f"as in {path}:SHEET"
         )

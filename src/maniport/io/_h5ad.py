@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from maniport._checks import check_rows
+from maniport._errors import InputError
 from maniport.io._arrays import as_text, named_vector
 from maniport.io._columns import find_features
 from maniport.io._limits import check_expansion
@@ -21,7 +22,7 @@ def read_h5ad(path: Path, options: Options) -> Iterator[Table]:
     with h5py.File(path) as file:
         choices = ["X"] * ("X" in file) + list(file.get("obsm", ()))
         if (key := options.key or "X") not in choices:
-            raise ValueError(
+            raise InputError(
                 f"{path} has no {key!r}. Name one of {listing(choices)}, as in FILE:KEY."
             )
         node = file["X" if key == "X" else f"obsm/{key}"]

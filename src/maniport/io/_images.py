@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from maniport._chunks import map_threads
+from maniport._errors import InputError
 from maniport._types import Array
 from maniport.io._table import Options, Schema, Table
 
@@ -20,7 +21,7 @@ _MOST_PIXELS = 80_000_000
 def read_images(folder: Path, options: Options) -> Iterator[Table]:
     """Each picture as a row of pixels from 0 to 1: upright, square, and grey if all of them are."""
     if options.like and not options.like.image:
-        raise ValueError(f"{folder} is a folder, but the features are not those of pictures.")
+        raise InputError(f"{folder} is a folder, but the features are not those of pictures.")
     side, mode = (options.like and options.like.image) or (_SIDE, None)
     names = sorted(
         path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
@@ -62,9 +63,9 @@ def _pixels(folder: Path, name: str, side: int) -> Array | str:
                 raise Image.DecompressionBombError
             picture = _upright(file, 4 * side)
             if _is_stack(file):
-                raise ValueError(f"{folder / name} is a stack of pages. Save one, or a projection.")
+                raise InputError(f"{folder / name} is a stack of pages. Save one, or a projection.")
     except Image.DecompressionBombError:
-        raise ValueError(
+        raise InputError(
             f"{folder / name} has over {_MOST_PIXELS:,} pixels; scale it down."
         ) from None
     except Image.UnidentifiedImageError:

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import polars as pl
 
+from maniport._errors import InputError
 from maniport._types import Array
 from maniport.io._arrays import as_text
 from maniport.io._cells import FILLED
@@ -47,7 +48,7 @@ def open_labels(source: Path) -> LabelFile:
             headed = zip(grid.first_row, cells.fill_null(""), strict=True)
             columns = [[first.removeprefix("'"), *rest] for first, rest in headed]
     if not (columns := list(filter(any, columns))):
-        raise ValueError(f"{path} holds no labels.")
+        raise InputError(f"{path} holds no labels.")
     return LabelFile(path, columns)
 
 
@@ -66,14 +67,14 @@ def labels_for(table: Table, file: LabelFile, name: str | None) -> Array:
     candidates = [i for i in range(len(columns)) if i not in ids[:1]] if named is None else [named]
     if len(candidates) != 1:
         fault = f"has no column {name!r}" if name else "has several columns"
-        raise ValueError(f"{file.path} {fault}. Name one of {listing(headings)} with --label.")
+        raise InputError(f"{file.path} {fault}. Name one of {listing(headings)} with --label.")
     labels = columns[candidates[0]]
     if rows is not None:
         labels = _agreed(table, file, [{labels[row] for row in own} for own in rows])
     elif ids and table.given_ids is not None and not _is_plain_index(table):
         cells = columns[ids[0]]
         missing = min(set(table.given_ids) - {*cells, None}, default="")
-        raise ValueError(
+        raise InputError(
             f"{file.path} has no label for the row {missing!r} of {table.path}. Its IDs look like "
             f"{listing(cells[1:4])}. Choose the table's with --id, or give a file of labels alone."
         )
@@ -93,7 +94,7 @@ def _refuse_renumbered(table: Table, file: LabelFile) -> None:
     indexed = table.schema.id is not None and is_index(table.schema.id) and is_index(heading)
     shuffled = ids != cells and set(ids) == set(cells) and (counts_up(ids) or counts_up(cells))
     if len(file.columns) == 2 and indexed and shuffled:
-        raise ValueError(
+        raise InputError(
             f"{file.path} and {table.path} number their rows in different orders. To match them, "
             "head both columns id; to take the labels in order, drop the numbers."
         )
@@ -136,7 +137,7 @@ def _loosely(id_: str) -> str:
 def _agreed(table: Table, file: LabelFile, found: list[set[str]]) -> list[str]:
     for id_, labels in zip(table.ids, found, strict=True):
         if len(labels) > 1:
-            raise ValueError(f"{file.path} gives {id_!r} the labels {listing(sorted(labels))}.")
+            raise InputError(f"{file.path} gives {id_!r} the labels {listing(sorted(labels))}.")
     return [min(labels) for labels in found]
 
 
@@ -151,7 +152,7 @@ def _in_order(table: Table, file: LabelFile, cells: list[str], *, headed: bool) 
         if len(labels := own[skipped:]) == n_rows:
             return labels
     turned = " Samples must be rows, so transpose it." if n_features == file.n_labels else ""
-    raise ValueError(
+    raise InputError(
         f"{file.path} has {len(labels)} labels, but {table.path} has {n_rows} rows.{turned}"
     )
 

@@ -20,6 +20,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 import maniport
+from maniport._errors import InputError
 from maniport._settings import check_choice
 from maniport.adapt._features import FeatureMap
 from maniport.adapt._kernel_ridge import KernelModel
@@ -85,7 +86,7 @@ def write_model(model: BaseEstimator, file: IO[bytes], tables: Sequence[Table]) 
     """The same, to an open file."""
     name = type(model).__name__
     if name not in _ESTIMATORS or type(model) is not getattr(maniport, name):
-        raise ValueError(f"model must be one of maniport's estimators, not {name}.")
+        raise InputError(f"model must be one of maniport's estimators, not {name}.")
     check_is_fitted(model)
     state = {key: value for key, value in vars(model).items() if key not in _UNSAVED}
     if tables:
@@ -106,11 +107,11 @@ def load(path: str | os.PathLike[str]) -> Any:
         with zipfile.ZipFile(path) as archive:
             return _read_model(path, archive)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise ValueError(f"{path}: {error.strerror}.") from None
+        raise InputError(f"{path}: {error.strerror}.") from None
     except Exception as error:
         if isinstance(error, ValueError) and str(path) in str(error):
             raise
-        raise ValueError(
+        raise InputError(
             f"{path} is not a maniport model, or it is damaged or cut short."
         ) from error
 
@@ -119,7 +120,7 @@ def _read_model(path: Path, archive: zipfile.ZipFile) -> BaseEstimator:
     document = json.loads(archive.read("model.json"))
     check_choice("format", document["format"], ["maniport"])
     if document["version"] > VERSION:
-        raise ValueError(
+        raise InputError(
             f"{path} is in format {document['version']}, and this maniport reads up to "
             f"{VERSION}. Upgrade maniport."
         )
@@ -160,7 +161,7 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
             f.name: _encode(getattr(value, f.name), archive) for f in dataclasses.fields(value)
         }
         return {"type": type(value).__name__, "fields": fields}
-    raise ValueError(f"The model holds a {type(value).__name__}, which cannot be saved.")
+    raise InputError(f"The model holds a {type(value).__name__}, which cannot be saved.")
 
 
 class _Decoder:

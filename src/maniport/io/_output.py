@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
+from maniport._errors import InputError
 from maniport.io._text import defuse
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -21,18 +22,18 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
     for path in filter(None, outputs):
         place = path.resolve()
         if any(path.exists() and path.samefile(source) for source in sources):
-            raise ValueError(f"{path} is also an input. Choose another name for the output.")
+            raise InputError(f"{path} is also an input. Choose another name for the output.")
         if inside := next(
             (s for s in sources if s.is_dir() and s.resolve() in place.parents), None
         ):
-            raise ValueError(f"{path} is inside the input folder {inside}. Choose another place.")
+            raise InputError(f"{path} is inside the input folder {inside}. Choose another place.")
         if place in seen:
-            raise ValueError(f"{path} is named for two outputs.")
+            raise InputError(f"{path} is named for two outputs.")
         if path.exists() and not path.is_file():
-            raise ValueError(f"{path} is not an ordinary file, so it cannot be an output.")
+            raise InputError(f"{path} is not an ordinary file, so it cannot be an output.")
         parent = next(folder for folder in place.parents if folder.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
-            raise ValueError(
+            raise InputError(
                 f"{path} cannot be written: {parent} is not a folder that you may change."
             )
         seen.add(place)
@@ -41,7 +42,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
 def separator(path: Path) -> str:
     """The delimiter that an output's name calls for."""
     if path.suffix.lower() not in _SEPARATORS:
-        raise ValueError(f"{path}: results are written as text, so end the name in .csv or .tsv.")
+        raise InputError(f"{path}: results are written as text, so end the name in .csv or .tsv.")
     return _SEPARATORS[path.suffix.lower()]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from maniport._errors import InputError
 from maniport._types import Array
 from maniport.io._cells import checked_features, text_column
 from maniport.io._columns import Roles, assign_roles, kind_of
@@ -23,7 +24,7 @@ def read_parquet(path: Path, options: Options) -> Iterator[Table]:
             lists = pl.col(name).cast(pl.List(kind.inner))
             lengths = scan.select(lists.list.len().unique()).collect().to_series().to_list()
             if len(lengths) != 1 or not lengths[0]:
-                raise ValueError(f"{path}: the lists in the column {name!r} differ in length.")
+                raise InputError(f"{path}: the lists in the column {name!r} differ in length.")
             parts = [lists.list.get(i).alias(f"{name}{i}") for i in range(lengths[0])]
             scan = scan.with_columns(parts).drop(name)
     head = scan.head(200).collect()
@@ -61,7 +62,7 @@ def _lazy_table(path: Path, scan: pl.LazyFrame, roles: Roles, n_rows: int) -> Ta
     def block(rows: slice) -> Array:
         X = _rows(path, scan, roles, rows)[1]
         if len(X) != rows.stop - rows.start:
-            raise ValueError(f"{path} has empty rows; drop them to read it on a cluster.")
+            raise InputError(f"{path} has empty rows; drop them to read it on a cluster.")
         return X
 
     width, kind = len(roles.features), block(slice(0, 1)).dtype

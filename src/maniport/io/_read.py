@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from maniport._errors import InputError
 from maniport.io._arrays import read_mat, read_npy, read_npz
 from maniport.io._delimited import read_delimited
 from maniport.io._h5ad import read_h5ad
@@ -110,9 +111,9 @@ def read_batches(
     path, key = split_key(source)
     reader = read_images if path.is_dir() else _READERS.get(path.suffix.lower())
     if reader is None:
-        raise ValueError(f"{path}: maniport reads folders of pictures and {', '.join(_READERS)}.")
+        raise InputError(f"{path}: maniport reads folders of pictures and {', '.join(_READERS)}.")
     if options.lazy and reader is not read_parquet:
-        raise ValueError(f"{path} is not Parquet, which is what a cluster reads.")
+        raise InputError(f"{path} is not Parquet, which is what a cluster reads.")
     options = replace(options, key=key, batch_size=None if whole else _BATCH)
     if like := options.like:
         options = replace(options, label=options.label or like.label, id=options.id or like.id)
@@ -120,7 +121,7 @@ def read_batches(
     with blaming(path):
         for table in reader(path, options):
             if like and table.X.shape[1] != like.n_features:
-                raise ValueError(
+                raise InputError(
                     f"{path} has {table.X.shape[1]} features, where {like.n_features} are needed."
                 )
             if table.X.shape[0]:
@@ -128,7 +129,7 @@ def read_batches(
                 yield replace(table, first_row=n_rows)
             n_rows += table.X.shape[0]
     if not n_rows:
-        raise ValueError(f"{path} holds no {'pictures' if path.is_dir() else 'rows'}.")
+        raise InputError(f"{path} holds no {'pictures' if path.is_dir() else 'rows'}.")
 
 
 def check_columns(tables: list[Table], options: Options) -> None:
@@ -140,7 +141,7 @@ def check_columns(tables: list[Table], options: Options) -> None:
         if name and plain(name) not in known:
             found = f"The columns are {listing(columns, 12)}."
             advice = found if columns else "Arrays take --labels FILE."
-            raise ValueError(f"There is no column {name!r} {use} in {files}. {advice}")
+            raise InputError(f"There is no column {name!r} {use} in {files}. {advice}")
 
 
 def _refuse_totals(table: Table) -> None:
@@ -154,7 +155,7 @@ def _refuse_totals(table: Table) -> None:
             X = dense(table.X[: row + 1, :10])
             summaries = X[:-1].sum(axis=0), X[:-1].mean(axis=0), X[:-1].std(axis=0)
             if any(np.isclose(X[-1], summary, rtol=0.05).mean() > 0.5 for summary in summaries):
-                raise ValueError(
+                raise InputError(
                     f"{table.path}: the row {name!r} sums up those above it. Remove it, and any "
                     "below it."
                 )

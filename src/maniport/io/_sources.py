@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from maniport._errors import InputError
+
 
 def split_key(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
     """The file that ``file`` or ``file:key`` names, and the key."""
@@ -13,7 +15,7 @@ def split_key(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
     name, _, key = str(source).rpartition(":")
     if name and Path(name).is_file():
         return Path(name), key
-    raise ValueError(f"{source} does not exist.")
+    raise InputError(f"{source} does not exist.")
 
 
 @contextmanager
@@ -22,11 +24,11 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not all in {error.encoding}. Save it as CSV UTF-8.") from None
+        raise InputError(f"{path} is not all in {error.encoding}. Save it as CSV UTF-8.") from None
     except (ImportError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, ValueError) and str(path) in str(error):
             raise
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise ValueError(f"{path} cannot be read as a {path.suffix} file: {cause}") from error
+        raise InputError(f"{path} cannot be read as a {path.suffix} file: {cause}") from error

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.numerics.moments import moments, tame_rows
 from maniport.numerics.neighbors import nearest
@@ -76,7 +77,7 @@ def _project(sets: list[Matrix], scales: list[Scale], weights: Array) -> tuple[A
     scaled = [softened(standardise(X, mean, gain * weights)) for X, (mean, gain) in parts]
     axes = principal_axes(stack_rows(scaled), _N_AXES, n_passes=3)[0]
     if not axes.size:
-        raise ValueError("The shared features are constant, so they cannot pair any rows.")
+        raise InputError("The shared features are constant, so they cannot pair any rows.")
     return scaled[0] @ axes, scaled[1] @ axes
 
 
