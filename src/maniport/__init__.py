@@ -12,16 +12,16 @@ if TYPE_CHECKING:
     from maniport._errors import InputError
     from maniport.adapt._adaptive import AdaptiveClassifier
     from maniport.adapt._base import NoTargetWarning
-    from maniport.adapt._dictionaries import KSVD, DictionaryInterpolation
-    from maniport.adapt._geodesic_flow import GeodesicFlowKernel, SampledGeodesicFlow
-    from maniport.adapt._transport_classifier import ParallelTransportClassifier
-    from maniport.adapt._transport_encoder import ParallelTransportEncoder
+    from maniport.adapt.paper._dictionaries import KSVD, DictionaryInterpolation
+    from maniport.adapt.paper._geodesic_flow import GeodesicFlowKernel, SampledGeodesicFlow
+    from maniport.adapt.paper._transport_classifier import ParallelTransportClassifier
+    from maniport.adapt.paper._transport_encoder import ParallelTransportEncoder
     from maniport.align._anndata import align_anndata
-    from maniport.align._laplacian import LaplacianAligner
     from maniport.align._manifold import ManifoldAligner
     from maniport.align._questions import first_questions
-    from maniport.align._sdma import SDMA, CollapseWarning
     from maniport.align._shared_features import find_pairs
+    from maniport.align.paper._laplacian import LaplacianAligner
+    from maniport.align.paper._sdma import SDMA, CollapseWarning
     from maniport.io._models import load, save
     from maniport.io._read import read
     from maniport.io._table import Table
@@ -56,18 +56,18 @@ __all__ = [
 # Names load on first use, so that `maniport --help` does not wait for the numerical libraries.
 _HOMES = {
     "AdaptiveClassifier": "adapt._adaptive",
-    "DictionaryInterpolation": "adapt._dictionaries",
-    "GeodesicFlowKernel": "adapt._geodesic_flow",
+    "DictionaryInterpolation": "adapt.paper._dictionaries",
+    "GeodesicFlowKernel": "adapt.paper._geodesic_flow",
     "InputError": "_errors",
-    "KSVD": "adapt._dictionaries",
+    "KSVD": "adapt.paper._dictionaries",
     "NoTargetWarning": "adapt._base",
-    "SampledGeodesicFlow": "adapt._geodesic_flow",
-    "CollapseWarning": "align._sdma",
-    "ParallelTransportClassifier": "adapt._transport_classifier",
-    "ParallelTransportEncoder": "adapt._transport_encoder",
-    "LaplacianAligner": "align._laplacian",
+    "SampledGeodesicFlow": "adapt.paper._geodesic_flow",
+    "CollapseWarning": "align.paper._sdma",
+    "ParallelTransportClassifier": "adapt.paper._transport_classifier",
+    "ParallelTransportEncoder": "adapt.paper._transport_encoder",
+    "LaplacianAligner": "align.paper._laplacian",
     "ManifoldAligner": "align._manifold",
-    "SDMA": "align._sdma",
+    "SDMA": "align.paper._sdma",
     "find_pairs": "align._shared_features",
     "align_anndata": "align._anndata",
     "first_questions": "align._questions",

@@ -90,7 +90,7 @@ def test_every_container_gives_the_same_result(Estimator, convert, shifted):
 @every
 def test_wide_sparse_rows_are_never_made_dense(Estimator, monkeypatch):
     X = sp.random_array((600, 30_000), density=1e-3, format="csr", rng=0)
-    monkeypatch.setattr("maniport.adapt._dictionaries._SAMPLE_SIZE", 1)
+    monkeypatch.setattr("maniport.adapt.paper._dictionaries._SAMPLE_SIZE", 1)
     toarray = sp.csr_array.toarray
 
     def guarded(self, *args, **options):

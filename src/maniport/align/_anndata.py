@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from maniport._errors import InputError
+from maniport._layout import Layout
 from maniport.align._base import Aligner
-from maniport.align._layout import Layout
 from maniport.align._manifold import ManifoldAligner
 from maniport.align._supervision import read_pairs
 

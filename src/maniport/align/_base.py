@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from maniport._arrays import to_host
+from maniport._layout import Layout
 from maniport._settings import check_number
 from maniport._types import Array, Matrix
-from maniport.align._layout import Layout
 from maniport.align._supervision import read_triplets
 from maniport.align._transfer import carry
 from maniport.metrics import triplet_accuracy

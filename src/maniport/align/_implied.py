@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from maniport._layout import Layout
 from maniport._types import Array
-from maniport.align._layout import Layout
 from maniport.align._supervision import Supervision
 
 

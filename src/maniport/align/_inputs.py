@@ -5,8 +5,8 @@ from typing import Any
 
 from maniport._checks import check_rows, column_names
 from maniport._errors import InputError
+from maniport._layout import Layout
 from maniport._types import Matrix
-from maniport.align._layout import Layout
 from maniport.numerics.spaces import METRICS, Space
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from maniport._layout import Layout
 from maniport._settings import check_number, generator
 from maniport._types import Array, Seed
 from maniport.align._basis import Basis
 from maniport.align._inputs import read_datasets
-from maniport.align._layout import Layout
 from maniport.numerics import ordinal
 from maniport.numerics.kernels import whitener
 

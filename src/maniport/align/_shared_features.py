@@ -9,10 +9,10 @@ import numpy as np
 from maniport._checks import are_positions
 from maniport._chunks import serial_blas
 from maniport._errors import InputError
+from maniport._layout import Layout
 from maniport._settings import check_number, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.align._inputs import read_datasets
-from maniport.align._layout import Layout
 from maniport.numerics.mutual import mutual_pairs
 from maniport.numerics.rows import (
     fetch,

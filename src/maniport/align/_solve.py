@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from maniport._layout import Layout
 from maniport._progress import announce
 from maniport._types import Matrix
 from maniport.align._basis import Basis
 from maniport.align._comparisons import Comparisons
-from maniport.align._layout import Layout
 from maniport.align._row_map import RowMap
 from maniport.align._validation import HeldOut, cross_validate
 from maniport.numerics import ordinal

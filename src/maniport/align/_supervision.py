@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import connected_components
 
 from maniport._checks import check_indices, check_triplets, is_missing
 from maniport._errors import InputError
+from maniport._layout import Layout
 from maniport._types import Array
-from maniport.align._layout import Layout
 
 _LOCAL = (
     "A plain array indexes the stacked rows; for rows local to each data set, give a dict such "

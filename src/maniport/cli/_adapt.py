@@ -119,7 +119,7 @@ def _read(files: list[str], reading: Reading) -> list[Table]:
 def _make(method: str, seed: int) -> Any:
     if method in _CLASSIFIERS:
         return getattr(maniport, _CLASSIFIERS[method])(random_state=seed)
-    from maniport.adapt._baseline import BaselineClassifier
+    from maniport.adapt.paper._baseline import BaselineClassifier
 
     transformers = {
         "gfk": maniport.GeodesicFlowKernel(),

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from maniport._errors import InputError
+from maniport._layout import Layout
 from maniport._types import Array
-from maniport.align._layout import Layout
 from maniport.io._grid import open_grid
 from maniport.io._sources import blaming, split_key
 from maniport.io._table import Table

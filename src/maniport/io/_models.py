@@ -21,11 +21,11 @@ from sklearn.utils.validation import check_is_fitted
 
 import maniport
 from maniport._errors import InputError
+from maniport._layout import Layout
 from maniport._settings import check_choice
 from maniport.adapt._features import FeatureMap
 from maniport.adapt._kernel_ridge import KernelModel
 from maniport.adapt._scaling import Scaling
-from maniport.align._layout import Layout
 from maniport.align._row_map import RowMap
 from maniport.io._limits import check_archive
 from maniport.io._output import staged

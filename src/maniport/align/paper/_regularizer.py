@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from maniport._errors import InputError
+from maniport._layout import Layout
 from maniport._types import Array, Matrix
 from maniport.align._inputs import space_of
-from maniport.align._layout import Layout
 from maniport.numerics.graphs import affinity_graph, laplacian, lle_matrix, own_neighbors
 
 #: An exact neighbour graph takes time quadratic in the rows.

@@ -12,12 +12,12 @@ from maniport._errors import InputError
 from maniport._progress import announce
 from maniport._settings import check_choice, check_number, generator
 from maniport._types import Array, Seed
-from maniport.align._alpha import choose_alpha
 from maniport.align._base import Aligner
 from maniport.align._implied import triplets_from_labels
 from maniport.align._inputs import read_datasets, read_metrics
-from maniport.align._regularizer import check_graph_size, pair_penalty, roughness
 from maniport.align._supervision import read_supervision
+from maniport.align.paper._alpha import choose_alpha
+from maniport.align.paper._regularizer import check_graph_size, pair_penalty, roughness
 from maniport.metrics import triplet_margins
 from maniport.numerics.sdp import Problem, Solution, principal_components, solve
 

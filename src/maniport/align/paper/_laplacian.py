@@ -11,8 +11,8 @@ from maniport._types import Seed
 from maniport.align._base import Aligner
 from maniport.align._implied import triplets_from_labels
 from maniport.align._inputs import read_datasets, read_metrics
-from maniport.align._regularizer import check_graph_size, pair_penalty, roughness
 from maniport.align._supervision import read_supervision
+from maniport.align.paper._regularizer import check_graph_size, pair_penalty, roughness
 from maniport.numerics.graphs import smoothest
 
 

@@ -9,7 +9,7 @@ from maniport._settings import check_choice, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainTransformer
 from maniport.adapt._domains import Domains
-from maniport.adapt._unions import (
+from maniport.adapt.paper._unions import (
     nearest_groups,
     path_to,
     read_settings,

@@ -12,7 +12,7 @@ from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier
 from maniport.adapt._domains import Domains
 from maniport.adapt._scaling import default_scaling
-from maniport.adapt._unions import (
+from maniport.adapt.paper._unions import (
     nearest_groups,
     path_to,
     read_settings,

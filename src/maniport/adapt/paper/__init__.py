@@ -1,0 +1,1 @@
+"""Parallel transport on the Grassmann manifold, and its four baselines."""

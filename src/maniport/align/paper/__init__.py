@@ -1,0 +1,1 @@
+"""Semi-definite manifold alignment, and its Laplacian baseline."""
