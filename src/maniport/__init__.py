@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from maniport.align._shared_features import find_pairs
     from maniport.align.paper._laplacian import LaplacianAligner
     from maniport.align.paper._sdma import SDMA, CollapseWarning
-    from maniport.io._models import load, save
     from maniport.io._read import read
     from maniport.io._table import Table
+    from maniport.model._file import load, save
 
 __all__ = [
     "KSVD",
@@ -72,9 +72,9 @@ _HOMES = {
     "align_anndata": "align._anndata",
     "first_questions": "align._questions",
     "Table": "io._table",
-    "load": "io._models",
+    "load": "model._file",
     "read": "io._read",
-    "save": "io._models",
+    "save": "model._file",
 }
 
 

@@ -1,6 +1,6 @@
 """Checks on users' data. Each refusal names the argument, the place and the mend."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -40,11 +40,20 @@ def are_positions(names: list[str]) -> bool:
     return any(names == list(map(str, range(start, start + len(names)))) for start in (0, 1))
 
 
-def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -> Matrix:
+def check_rows(
+    name: str,
+    X: Any,
+    *,
+    lazy: bool = False,
+    device: bool = False,
+    blanks: bool = False,
+    names: list[str] | None = None,
+) -> Matrix:
     """Finite float rows, as a dense array or canonical CSR. `X` is neither changed nor copied.
 
     With `lazy`, a Dask array stays one, and its values are left to be checked as they are
-    computed. With `device`, an array of another library stays where it is.
+    computed. With `device`, an array of another library stays where it is. With `blanks`, NaN is
+    allowed. `names` name the columns of a bare array in a refusal.
     """
     from sklearn.utils import check_array
 
@@ -54,7 +63,7 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
     if device and is_on_device(X) and X.ndim == 2 and 0 not in X.shape:
         xp = namespace(X)
         X = X if X.dtype in (xp.float32, xp.float64) else xp.astype(X, xp.float32)
-        if bool(xp.all(xp.isfinite(X))):
+        if not bool(xp.any(xp.isinf(X) if blanks else ~xp.isfinite(X))):
             return X
     if hasattr(X, "obsm"):
         raise InputError(f"{name} is an AnnData object. Give its .X, or use align_anndata.")
@@ -70,28 +79,36 @@ def check_rows(name: str, X: Any, *, lazy: bool = False, device: bool = False) -
         if not rows.has_canonical_format:
             rows = rows.copy()
             rows.sum_duplicates()
-    _check_values(name, rows, X)
+    _check_values(name, rows, blanks, lambda: names or column_names(X))
     return rows
 
 
-def _check_values(name: str, rows: Matrix, given: Any) -> None:
+def _check_values(
+    name: str, rows: Matrix, blanks: bool, named: Callable[[], list[str] | None]
+) -> None:
     values, limit = rows.data if sp.issparse(rows) else rows, _LARGEST[rows.dtype.name]
     with np.errstate(all="ignore"):
         suspect = not abs(values.sum()) <= limit
-    if not suspect or not len(bad := np.argwhere(~(np.abs(values) <= limit))):
+    if not suspect:
+        return
+    if not len(
+        bad := np.argwhere(np.abs(values) > limit if blanks else ~(np.abs(values) <= limit))
+    ):
         return
     if sp.issparse(rows):
         row = np.searchsorted(rows.indptr, bad[0, 0], side="right") - 1
         column = rows.indices[bad[0, 0]]
     else:
         row, column = bad[0]
-    label = repr(names[column]) if (names := column_names(given)) else column
+    label = repr(names[column]) if (names := named()) else column
     place = f"row {row}, column {label} (counting from 0)"
     if np.isfinite(value := rows[row, column]):
         raise InputError(
             f"{name} holds {value:.3g} at {place}, and the limit is {limit:g}. If that means "
             '"no data", fill it in or drop the row. Otherwise use larger units.'
         )
+    if blanks:
+        raise InputError(f"{name} holds infinity at {place}. Make it NaN, or drop the row.")
     raise InputError(f"{name} holds NaN or infinity at {place}. Fill it in or drop the row.")
 
 

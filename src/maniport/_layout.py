@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from maniport._errors import InputError
+from maniport._storable import storable
 from maniport._types import Array, Matrix
 
 
+@storable
 @dataclass(frozen=True)
 class Layout:
     """The data sets' names, and where each starts among the stacked rows; `bounds` ends with n."""

@@ -1,6 +1,5 @@
 """The default classifier."""
 
-from functools import partial
 from typing import Any, ClassVar
 
 from maniport._arrays import namespace
@@ -14,7 +13,8 @@ from maniport.adapt._domains import Domains
 from maniport.adapt._effect import measure_effect
 from maniport.adapt._sampling import bounded, draw_sample
 from maniport.adapt._survey import survey
-from maniport.numerics.rows import map_rows
+from maniport.model._version1 import sections
+from maniport.model.routes import steps_for
 
 
 class AdaptiveClassifier(DomainClassifier, DomainTransformer):
@@ -55,6 +55,7 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
     """
 
     _portable = True
+    _stored = (*DomainTransformer._stored, "steps")
     __metadata_request__predict_proba: ClassVar = ROUTED
 
     def __init__(self, *, random_state: Seed = 0) -> None:
@@ -70,8 +71,9 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
             first = attempt(domains, sample, survey(sample, rng), rng)
             best = reconsider(first, domains, sample, rng)
             effect = measure_effect(best, sample, rng)
-        self._features, self._model, self.classes_ = best.shared.map, best.model, domains.classes
-        self._n_features_out = self._features.n_features_out
+        fitted = {"_features": best.shared.map, "_model": best.model}
+        self._steps = sections("AdaptiveClassifier", fitted)["parts"]["steps"]
+        self.classes_, self._n_features_out = domains.classes, best.shared.map.n_features_out
         self.shift_before_, self.shift_after_ = best.found.gap, effect.gap
         self.class_proportions_ = effect.proportions
         self.n_changed_ = round(n_target * effect.changed)
@@ -84,8 +86,7 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
         return odds / xp.sum(odds, axis=1, keepdims=True)
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
-        model, features = self._model, self._features
-        return map_rows(lambda chunk: model(features(chunk, domain)), rows, len(model.centres))
+        return steps_for(self._steps["scores"], domain).run(rows)
 
     def _transform(self, rows: Matrix, domain: int) -> Array:
-        return map_rows(partial(self._features, domain=domain), rows, self._n_features_out)
+        return steps_for(self._steps["transform"], domain).run(rows)

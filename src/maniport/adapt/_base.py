@@ -1,7 +1,7 @@
 """What every adapting estimator shares: two ways to fit, and scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,10 +22,9 @@ from maniport._types import Array, Matrix
 from maniport.adapt import _domains
 from maniport.adapt._domains import Domains
 from maniport.adapt._labels import LabelUse
+from maniport.columns.frames import Columns
+from maniport.model.routes import POOLED
 from maniport.numerics.rows import stack_rows, take
-
-#: The id that new rows get unless they are given one. Like any unknown id, it means all targets.
-POOLED = -(2**62)
 
 ROUTED = {"sample_domain": True, "allow_source": True}
 
@@ -41,8 +40,8 @@ class DomainEstimator(BaseEstimator):
     _adapts: ClassVar[bool] = True
     #: Whether arrays of Dask and of other libraries may stay where they are.
     _portable: ClassVar[bool] = False
-    #: Column names that are not text, such as wavelengths, which feature_names_in_ may not hold.
-    _other_names: Sequence[str] = ()
+    #: The private attributes that a saved model keeps.
+    _stored: ClassVar[tuple[str, ...]] = ("columns", "source_ids")
     __metadata_request__fit: ClassVar = {"sample_domain": True}
 
     def fit(self, X: Any, y: Any = None, sample_domain: Any = None) -> Self:
@@ -78,8 +77,7 @@ class DomainEstimator(BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if domains.worded:
             self.feature_names_in_ = np.array(domains.names, dtype=object)
-        else:
-            self._other_names = domains.names or []
+        self._columns = Columns(domains.n_features, domains.names, {})
         if self._adapts and not domains.targets:
             warnings.warn(
                 f"{type(self).__name__} got no target rows, so it was trained on the source alone. "
@@ -94,7 +92,7 @@ class DomainEstimator(BaseEstimator):
 
     @property
     def _names(self) -> list[str] | None:
-        return list(getattr(self, "feature_names_in_", self._other_names)) or None
+        return self._columns.names
 
     def _new_rows(self, X: Any) -> Matrix:
         check_is_fitted(self, "n_features_in_")
@@ -127,6 +125,7 @@ class DomainEstimator(BaseEstimator):
 class DomainTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DomainEstimator):
     """Subclasses implement ``_transform(rows, domain)``, and set ``_n_features_out``."""
 
+    _stored: ClassVar[tuple[str, ...]] = (*DomainEstimator._stored, "n_features_out")
     __metadata_request__transform: ClassVar = ROUTED
 
     def transform(self, X: Any, sample_domain: Any = None, allow_source: bool = True) -> Matrix:

@@ -1,7 +1,7 @@
 """What every aligner does with its embedding: match, transfer and score."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -36,6 +36,8 @@ class Matches(NamedTuple):
 class Aligner(BaseEstimator):
     """Subclasses implement `fit`, and end it with `_keep`."""
 
+    #: The private attributes that a saved model keeps.
+    _stored: ClassVar[tuple[str, ...]] = ("layout",)
     embeddings_: list[Array]
 
     def _keep(self, layout: Layout, embeddings: list[Array]) -> None:

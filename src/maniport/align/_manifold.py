@@ -87,6 +87,8 @@ class ManifoldAligner(Aligner):
     (500, 1)
     """
 
+    _stored = ("layout", "maps")
+
     def __init__(
         self,
         n_components: int | str = "auto",

@@ -3,15 +3,17 @@
 from dataclasses import dataclass, replace
 
 from maniport._arrays import beside, exp_in_place, namespace
+from maniport._storable import storable
 from maniport._types import Array, Matrix
 from maniport.numerics.neighbors import smallest
 from maniport.numerics.rows import map_rows
 from maniport.numerics.spaces import Space
 
-#: Values at the landmarks reach a new row from this many of them.
-_N_INTERPOLATED = 6
+#: Bounds a kernel's exponent, so that an outlier is not thrown out of the embedding.
+_LEAST_EXPONENT = -30.0
 
 
+@storable
 @dataclass(frozen=True)
 class RowMap:
     """A map from raw rows to some columns, in three parts that are added up.
@@ -26,12 +28,20 @@ class RowMap:
         Multiplies the squared distances to the first landmarks, and their Gaussian kernel.
     width : float
         Of that kernel: a typical squared distance.
+    n_interpolated, fade, nearest
+        A row takes values from so many landmarks, with weights that fade by this share at the next
+        one. No squared distance counts as less than `nearest` times the width.
+    least_exponent : float
     """
 
     space: Space
     at_landmarks: Array
     of_pivots: Array
     width: float
+    n_interpolated: int = 6
+    fade: float = 0.999
+    nearest: float = 1e-6
+    least_exponent: float = _LEAST_EXPONENT
 
     def __call__(self, X: Matrix) -> Array:
         return map_rows(self._place, X, len(self.space))
@@ -44,16 +54,16 @@ class RowMap:
     def _place(self, X: Matrix) -> Array:
         squares = self.space.distances(X)
         of_pivots, n_pivots = beside(squares, self.of_pivots), len(self.of_pivots) // 2
-        scaled = kernel_exponents(squares[:, :n_pivots], self.width)
+        scaled = kernel_exponents(squares[:, :n_pivots], self.width, self.least_exponent)
         placed = self._interpolate(squares) + scaled @ of_pivots[:n_pivots, :]
         return placed + exp_in_place(scaled) @ of_pivots[n_pivots:, :]
 
     def _interpolate(self, squares: Array) -> Array:
         """Shepard's weights, fading to 0 at the next landmark: continuous, and exact on them."""
         xp = namespace(squares)
-        near, indices = smallest(squares, _N_INTERPOLATED + 1)
-        inverse = 1 / xp.clip(near, min=1e-6 * self.width)
-        weights = inverse[:, :-1] - 0.999 * inverse[:, -1:]
+        near, indices = smallest(squares, self.n_interpolated + 1)
+        inverse = 1 / xp.clip(near, min=self.nearest * self.width)
+        weights = inverse[:, :-1] - self.fade * inverse[:, -1:]
         weights = weights / xp.sum(weights, axis=1, keepdims=True)
         chosen = xp.reshape(indices[:, :-1], (-1,))
         values = xp.take(beside(squares, self.at_landmarks), chosen, axis=0)
@@ -61,6 +71,6 @@ class RowMap:
         return (weights[:, None, :] @ values)[:, 0, :]
 
 
-def kernel_exponents(squares: Array, width: float) -> Array:
-    """``-squares / width``, bounded so that an outlier is not thrown out of the embedding."""
-    return namespace(squares).clip(squares * (-1 / width), min=-30.0)
+def kernel_exponents(squares: Array, width: float, least: float = _LEAST_EXPONENT) -> Array:
+    """``-squares / width``, and no less than `least`."""
+    return namespace(squares).clip(squares * (-1 / width), min=least)

@@ -15,11 +15,11 @@ from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading
 from maniport.cli._results import classify
-from maniport.io._models import write_model
 from maniport.io._output import check_outputs, separator, staged
 from maniport.io._read import check_columns
 from maniport.io._table import Options, Table
 from maniport.io._text import listing
+from maniport.model._file import write_model
 
 _CLASSIFIERS = {"adaptive": "AdaptiveClassifier", "transport": "ParallelTransportClassifier"}
 

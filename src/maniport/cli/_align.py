@@ -20,10 +20,10 @@ from maniport.cli._reading import Reading, name_datasets
 from maniport.cli._results import coordinates, judge, matched, suspects, transferred
 from maniport.io import _comparisons
 from maniport.io._comparisons import Answers, RowIndex
-from maniport.io._models import write_model
 from maniport.io._output import check_outputs, staged
 from maniport.io._table import Table
 from maniport.io._text import listing, plain
+from maniport.model._file import write_model
 
 _ALIGNERS = {"manifold": "ManifoldAligner", "sdma": "SDMA", "laplacian": "LaplacianAligner"}
 _TABLES = ("matches", "transferred_labels", "suspect_answers")

@@ -14,12 +14,12 @@ from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading
 from maniport.cli._results import Columns, classify, coordinates
-from maniport.io._models import load
 from maniport.io._output import check_outputs, separator, staged
 from maniport.io._read import read_batches
 from maniport.io._sources import split_key
 from maniport.io._table import Schema
 from maniport.io._text import listing, positions
+from maniport.model._file import load
 from maniport.numerics.rows import dense
 
 

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from maniport._storable import storable
 from maniport._types import Array, Matrix
 
 
+@storable
 @dataclass(frozen=True)
 class Schema:
     """How a file was read. Another file that is read `like` it yields the same features.

@@ -12,9 +12,11 @@ from scipy.linalg import block_diag
 from maniport._arrays import DEVICE_CHUNK_SIZE, is_lazy, is_on_device, map_blocks, namespace
 from maniport._checks import check_rows
 from maniport._chunks import stack_chunks
+from maniport._storable import storable
 from maniport._types import Array, Matrix
 
 
+@storable
 @dataclass(frozen=True)
 class SparsePlusLowRank:
     """``sparse + left @ right``, never formed: what centring makes of a sparse matrix."""
@@ -128,7 +130,7 @@ def fetch(name: str, X: Matrix, rows: Array) -> Matrix:
     if not len(rows):
         return np.empty((0, X.shape[1]), X.dtype)
     order = np.argsort(rows)
-    return check_rows(f"A sample of {name}", X[rows[order]])[np.argsort(order)]
+    return check_rows(f"A sample of {name}", X[rows[order]], blanks=True)[np.argsort(order)]
 
 
 def map_rows(function: Callable[[Matrix], Any], X: Matrix, width: int) -> Any:
@@ -149,7 +151,7 @@ def map_rows(function: Callable[[Matrix], Any], X: Matrix, width: int) -> Any:
 
 
 def _check_and_map(function: Callable[[Matrix], Any], width: int, block: Any) -> Any:
-    return map_rows(function, check_rows("A block of X", block), width)
+    return map_rows(function, check_rows("A block of X", block, blanks=True), width)
 
 
 def spaced_rows(X: Matrix, limit: int) -> Matrix:

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances
 
 from maniport._arrays import beside, is_on_device, to_host
+from maniport._storable import storable
 from maniport._types import Array, Matrix
 from maniport.numerics.kernels import squared_distances
 from maniport.numerics.moments import moments, tame_rows
@@ -28,6 +29,7 @@ _OTHER_UNITS = 50
 _ASSORTED = 5
 
 
+@storable
 @dataclass(frozen=True)
 class Space:
     """Reference rows in coordinates of about unit size, so that scale and offset do not matter."""

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from maniport import grassmann
+from maniport._storable import storable
 from maniport._types import Array, Matrix
 from maniport.numerics.pursuit import sparse_codes
 
@@ -13,6 +14,7 @@ from maniport.numerics.pursuit import sparse_codes
 _KARCHER_STEPS = 20
 
 
+@storable
 @dataclass(frozen=True)
 class TransportPath:
     """K transported and K1 closing dictionaries, all made from a few hundred directions.

@@ -109,6 +109,8 @@ class DictionaryInterpolation(DomainTransformer):
     n_nonzero_ : int
     """
 
+    _stored = (*DomainTransformer._stored, "projection", "offset")
+
     def __init__(
         self,
         n_components: int | None = None,

@@ -19,6 +19,8 @@ from maniport.adapt.paper._unions import (
     source_union,
     target_subspaces,
 )
+from maniport.model._version1 import _scalings
+from maniport.model.routes import steps_for
 from maniport.numerics.rows import map_rows, scale_rows, squared_norms
 
 
@@ -47,6 +49,8 @@ class ParallelTransportClassifier(DomainClassifier):
         In the scaled features.
     n_nonzero_ : int
     """
+
+    _stored = (*DomainClassifier._stored, "scaling", "path", "weights", "intercept")
 
     def __init__(
         self,
@@ -78,8 +82,8 @@ class ParallelTransportClassifier(DomainClassifier):
         check_number("C", self.C, 0, integer=False, above=True)
         rng = generator(self.random_state)
         with serial_blas():
-            self._scaling = default_scaling(domains, rng)
-            scaled = self._scaling.of(domains)
+            scaling = default_scaling(domains, rng)
+            scaled, self._scaling = scaling.of(domains), _scalings(scaling)
             X, y, X_target = scaled.source_rows(), scaled.source_labels(), scaled.target_rows()
             union = source_union(X, y, settings, rng)
             moved, self.n_nonzero_ = union.subspaces, union.n_nonzero
@@ -122,6 +126,6 @@ class ParallelTransportClassifier(DomainClassifier):
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
         def score(chunk: Matrix) -> Array:
-            return self._scaled_scores(self._scaling(chunk, domain))
+            return self._scaled_scores(steps_for(self._scaling, domain)(chunk))
 
         return map_rows(score, rows, self._path.n_columns)

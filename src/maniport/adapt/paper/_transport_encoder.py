@@ -65,6 +65,7 @@ class ParallelTransportEncoder(DomainTransformer):
     """
 
     _labels = "optional"
+    _stored = (*DomainTransformer._stored, "path")
 
     def __init__(
         self,

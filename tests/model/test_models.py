@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 import maniport as mp
 from maniport.numerics.spaces import METRICS
-from tests.io.saved_models import NAMES, ROWS, STEPS, fitted, outputs
+from tests.model.saved_models import NAMES, ROWS, STEPS, fitted, outputs
 
 VERSION_1 = Path(__file__).parent / "models_v1"
 
@@ -94,7 +94,7 @@ def test_bad_files_are_refused_and_run_nothing(tmp_path):
         (changed(estimator="load"), "not a maniport model"),
         (changed(state={"a_": {"type": "Path", "fields": {}}}), "not a maniport model"),
         (changed(state={"a_": 1, "transform": 2}), "not a maniport model"),
-        (changed(version=2), "format 2.*Upgrade"),
+        (changed(version=3), "format 3.*Upgrade"),
     ]:
         (tmp_path / "model").write_bytes(content)
         with pytest.raises(ValueError, match=message):

@@ -1,6 +1,6 @@
 """A small model of each estimator, and what it gives.
 
-``python -m tests.io.saved_models FOLDER`` writes them. Do that once for each new format version,
+``python -m tests.model.saved_models FOLDER`` writes them. Do that once for each new format version,
 into a new folder. Never write over an old one: those files stand for what users have stored.
 """
 

@@ -1,0 +1,1 @@
+"""Blanks, categories and feature names, turned into numbers for adapting and aligning."""
