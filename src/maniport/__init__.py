@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from maniport import datasets, grassmann, metrics, plot
     from maniport._errors import InputError
-    from maniport.adapt._adaptive import AdaptiveClassifier
     from maniport.adapt._base import NoTargetWarning
+    from maniport.adapt._classifier import AdaptiveClassifier
+    from maniport.adapt._effect import DoubtfulFitWarning
     from maniport.adapt.paper._dictionaries import KSVD, DictionaryInterpolation
     from maniport.adapt.paper._geodesic_flow import GeodesicFlowKernel, SampledGeodesicFlow
     from maniport.adapt.paper._transport_classifier import ParallelTransportClassifier
@@ -32,6 +33,7 @@ __all__ = [
     "AdaptiveClassifier",
     "CollapseWarning",
     "DictionaryInterpolation",
+    "DoubtfulFitWarning",
     "GeodesicFlowKernel",
     "InputError",
     "LaplacianAligner",
@@ -55,8 +57,9 @@ __all__ = [
 
 # Names load on first use, so that `maniport --help` does not wait for the numerical libraries.
 _HOMES = {
-    "AdaptiveClassifier": "adapt._adaptive",
+    "AdaptiveClassifier": "adapt._classifier",
     "DictionaryInterpolation": "adapt.paper._dictionaries",
+    "DoubtfulFitWarning": "adapt._effect",
     "GeodesicFlowKernel": "adapt.paper._geodesic_flow",
     "InputError": "_errors",
     "KSVD": "adapt.paper._dictionaries",

@@ -127,6 +127,11 @@ def check_new_rows(
 ) -> Matrix:
     """Rows with the features that `owner` was fitted on. With `anywhere`, they stay in place."""
     rows = check_rows("X", match_columns("X", X, names), lazy=anywhere, device=anywhere)
+    return check_width(rows, n_features, owner)
+
+
+def check_width(rows: Matrix, n_features: int, owner: str) -> Matrix:
+    """`rows`, if they have as many features as `owner` was fitted on."""
     if rows.shape[1] != n_features:
         raise InputError(
             f"X has {rows.shape[1]} features, but {owner} is expecting {n_features} features as "

@@ -16,13 +16,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from maniport._arrays import is_lazy, namespace, to_host
-from maniport._checks import check_new_rows
+from maniport._checks import check_new_rows, check_width, is_missing
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.adapt import _domains
 from maniport.adapt._domains import Domains
-from maniport.adapt._labels import LabelUse
-from maniport.columns.frames import Columns
+from maniport.adapt._labels import LabelUse, label_column
 from maniport.model.routes import POOLED
 from maniport.numerics.rows import stack_rows, take
 
@@ -40,6 +39,8 @@ class DomainEstimator(BaseEstimator):
     _adapts: ClassVar[bool] = True
     #: Whether arrays of Dask and of other libraries may stay where they are.
     _portable: ClassVar[bool] = False
+    #: Whether blanks and categories are allowed.
+    _mixed: ClassVar[bool] = False
     #: The private attributes that a saved model keeps.
     _stored: ClassVar[tuple[str, ...]] = ("columns", "source_ids")
     __metadata_request__fit: ClassVar = {"sample_domain": True}
@@ -55,7 +56,9 @@ class DomainEstimator(BaseEstimator):
         sample_domain : array-like of int, of shape (n_rows,), optional
             Each row's domain: 0 and up for sources, below 0 for targets. By default, all source.
         """
-        return self._fit_checked(_domains.from_stacked(X, y, sample_domain, self._labels))
+        return self._fit_checked(
+            _domains.from_stacked(X, y, sample_domain, self._labels, self._mixed)
+        )
 
     def fit_domains(self, X_source: Any, y_source: Any, X_target: Any) -> Self:
         """Fit on labelled source rows and unlabelled target rows.
@@ -68,7 +71,9 @@ class DomainEstimator(BaseEstimator):
         X_target : array-like, sparse matrix or data frame, or a list of them
             Several targets get the domain ids -1, -2, ...
         """
-        return self._fit_checked(_domains.from_separate(X_source, y_source, X_target, self._labels))
+        return self._fit_checked(
+            _domains.from_separate(X_source, y_source, X_target, self._labels, self._mixed)
+        )
 
     def _fit_checked(self, domains: Domains) -> Self:
         self._fit(domains if self._portable else domains.fetched())
@@ -76,12 +81,15 @@ class DomainEstimator(BaseEstimator):
         self._source_ids = list(domains.sources)
         self.__dict__.pop("feature_names_in_", None)
         if domains.worded:
-            self.feature_names_in_ = np.array(domains.names, dtype=object)
-        self._columns = Columns(domains.n_features, domains.names, {})
+            self.feature_names_in_ = np.array(domains.columns.names, dtype=object)
+        self._columns = domains.columns
         if self._adapts and not domains.targets:
             warnings.warn(
                 f"{type(self).__name__} got no target rows, so it was trained on the source alone. "
-                "To adapt, call fit_domains(X_source, y_source, X_target) or give sample_domain.",
+                "To adapt, call fit_domains(X_source, y_source, X_target) or give sample_domain."
+                + (
+                    " The label -1 was taken for a class." if -1 in domains.classes.tolist() else ""
+                ),
                 NoTargetWarning,
                 stacklevel=3,
             )
@@ -97,7 +105,10 @@ class DomainEstimator(BaseEstimator):
     def _new_rows(self, X: Any) -> Matrix:
         check_is_fitted(self, "n_features_in_")
         owner = type(self).__name__
-        return check_new_rows(X, self._names, self.n_features_in_, owner, anywhere=self._portable)
+        if self._mixed:
+            X = self._columns.encode("X", X, lazy=True, device=True)
+            return check_width(X, self.n_features_in_, owner)
+        return check_new_rows(X, self._names, self.n_features_in_, owner, anywhere=False)
 
     def _by_domain(
         self, function: Callable[[Matrix, int], Matrix], X: Any, sample_domain: Any
@@ -172,7 +183,9 @@ class DomainClassifier(ClassifierMixin, DomainEstimator):
         allow_source : bool
             Accepted for skada's pipelines. Source rows are always allowed.
         """
-        scores = self._by_domain(self._scores, X, sample_domain)
+        return self._best_classes(self._by_domain(self._ranks, X, sample_domain))
+
+    def _best_classes(self, scores: Array) -> Array:
         best = namespace(scores).argmax(scores, axis=1)
         if is_lazy(best):
             return best.map_blocks(self.classes_.take, meta=self.classes_[:0])
@@ -193,10 +206,26 @@ class DomainClassifier(ClassifierMixin, DomainEstimator):
         sample_domain: Any = None,
         allow_source: bool = True,
     ) -> float:
-        """The share of rows that `predict` gets right."""
-        return accuracy_score(
-            to_host(y), to_host(self.predict(X, sample_domain)), sample_weight=sample_weight
-        )
+        """The share of rows that `predict` gets right.
+
+        Target rows whose label is masked are skipped: as NaN or, as skada does, as a -1 that is no
+        class.
+        """
+        y, predicted = to_host(y), to_host(self.predict(X, sample_domain))
+        if sample_domain is not None:
+            column = label_column("y", y, len(predicted))
+            masked = is_missing(column)
+            if -1 not in self.classes_.tolist():
+                masked[~masked] = np.isin(column[~masked].astype(str), ("-1", "-1.0"))
+            if not len(kept := np.flatnonzero(~(masked & (np.asarray(sample_domain) < 0)))):
+                raise InputError("Every label in y is masked, so there is nothing to score.")
+            y, predicted = np.array(column[kept].tolist()), predicted[kept]
+            sample_weight = None if sample_weight is None else np.asarray(sample_weight)[kept]
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    def _ranks(self, rows: Matrix, domain: int) -> Array:
+        """Anything whose largest column is that of `_scores`."""
+        return self._scores(rows, domain)
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
         raise NotImplementedError

@@ -1,42 +1,70 @@
-"""What adapting did, measured without any target label."""
+"""What adapting did, and whether its result deserves a warning."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from maniport._types import Array
-from maniport.adapt._attempt import Attempt
-from maniport.adapt._domains import Domains
-from maniport.adapt._survey import survey_size
+from maniport.adapt._candidates import Candidates
+from maniport.adapt._evidence import COMPARED_ROWS, compared_rows
+from maniport.adapt._verdict import Verdict
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.kernels import gaussian
-from maniport.numerics.rows import map_rows, sample_indices
+
+#: What counts as nearly all of a target's rows.
+_NEARLY_ALL = 0.9
+
+
+class DoubtfulFitWarning(UserWarning):
+    """The target may hold none of the source's classes, so its predictions may all be wrong."""
 
 
 @dataclass(frozen=True)
 class Effect:
-    """The target's predicted class shares, the share of rows that changed, and the gap left."""
+    """The predicted class shares, the share of rows that changed, and the gap before and after."""
 
     proportions: Array
     changed: float
-    gap: float
+    gap_before: float
+    gap_after: float
 
 
-def measure_effect(outcome: Attempt, sample: Domains, rng: np.random.Generator) -> Effect:
-    """Compare the adapted model with the source's own, on the raw `sample`."""
-    found, shared, source, after = outcome.found, outcome.shared, outcome.source, outcome.predicted
-    if not sample.targets:
-        return Effect(source.prior.astype(np.float64), 0.0, found.gap)
-    proportions = shares(after, len(sample.classes))
-    if not (found.strength or found.units):
-        return Effect(proportions, 0.0, found.gap)
+def measure_effect(candidates: Candidates, verdict: Verdict, n_classes: int) -> Effect:
+    """Compare the verdict with the predictions of the source alone."""
+    rows, y = compared_rows(candidates.teacher.source, candidates.teacher.ensemble)
+    best = int(verdict.weights.argmax())
+    class_prior, X = candidates.explanation(best).class_prior, candidates.target.X[:COMPARED_ROWS]
 
-    # Not to adapt is to take the target's rows for the main source's.
-    main, plain = sample.main_source, source.unadapted()
-    width = len(plain.centres)
-    before = map_rows(lambda X: plain(shared.map(X, main)), sample.target_rows(), width)
-    y, target = sample.source_labels(), shared.sample.target_rows()
-    kept, others = (sample_indices(len(own), survey_size(sample), rng) for own in (y, target))
-    rows = np.concatenate([shared.sample.source_rows()[kept], target[others]])
-    gap = domain_gap(gaussian(rows, rows), y[kept], found.mean_proportions)
-    return Effect(proportions, float(np.mean(before.argmax(axis=1) != after)), gap)
+    def gap(index: int) -> float:
+        stacked = np.r_[rows, candidates.features(index)(X).astype(np.float32)]
+        return domain_gap(gaussian(stacked, stacked), y, class_prior)
+
+    changed = float(np.mean(candidates.proba(0).argmax(axis=1) != verdict.predicted))
+    return Effect(shares(verdict.predicted, n_classes), changed, gap(0), gap(best))
+
+
+def find_doubt(candidates: Candidates, verdict: Verdict, classes: Array) -> str | None:
+    """Why all of the verdict may be wrong, if no label supports it.
+
+    A new class that is moved onto a known one fits as well as a known class that had drifted.
+    """
+    ensemble, class_prior = candidates.teacher.ensemble, candidates.teacher.source.class_prior
+    least = np.quantile(ensemble.kernel.held_out.max(axis=1), 1 - _NEARLY_ALL)
+
+    def unfamiliar(index: int) -> float:
+        reduced = candidates.explanation(index).reduced[:COMPARED_ROWS]
+        return float(np.mean(ensemble.familiarity(reduced) < least))
+
+    counts = shares(verdict.predicted, len(class_prior))
+    if counts.max() >= _NEARLY_ALL > class_prior[counts.argmax()] and unfamiliar(0) > 0.5:
+        return (
+            f"{counts.max():.0%} of the target's rows are predicted as "
+            f"{classes[counts.argmax()].item()!r}, but most are unlike that class in the source. "
+            "It may have drifted, or they may be of a new class."
+        )
+    if min(unfamiliar(0), unfamiliar(int(verdict.weights.argmax()))) >= _NEARLY_ALL:
+        return (
+            "Even once matched, nearly all of the target's rows are unlike every class of the "
+            "source. The shift may be very large, or the classes may be new."
+        )
+    return None

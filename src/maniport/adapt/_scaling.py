@@ -1,112 +1,107 @@
-"""Bring every domain's features to the target's location and scale."""
+"""How raw rows become standardised ones: indicators, blanks, roots and gains."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
 from maniport._types import Array, Matrix
-from maniport.adapt._domains import Domains
-from maniport.adapt._sampling import draw_sample
-from maniport.adapt._survey import Survey, survey
-from maniport.adapt._units import converted
-from maniport.numerics.discrepancy import shares
-from maniport.numerics.moments import moments
-from maniport.numerics.rows import dense
-from maniport.numerics.scaling import feature_gains, rescaled, softened, standardise, warped
+from maniport.model.steps import Chain, Fill, Normalise, Root, Step
+from maniport.numerics.calibration import first_near_best
+from maniport.numerics.kernels import whitener
+from maniport.numerics.moments import blank_means, moments, two_valued
+from maniport.numerics.rows import dense, reciprocal, stack_rows
+from maniport.numerics.scaling import softened, standardise, suits_roots
 
-#: Added to both variances in a ratio, as a share of their mean, to keep the ratio moderate.
-_VARIANCE_FLOOR = 0.2
+#: A feature's unit is its deviation times its kurtosis to this power. At 0 a pixel that is seldom
+#: lit would shout; at 1/2 a rare, telling word would be lost.
+_SPIKINESS = 0.22
+#: What an indicator's two values differ by, in deviations of a column of numbers.
+_INDICATOR_GAIN = 1.5
+#: Roots of row shares, roots, and neither; each with the kernel's gammas to try. Those that
+#: survive a shift best come first.
+_WARPS = [(Chain([Root(), Normalise(0.0)]), (1,)), (Root(), (1,)), (Chain([]), (1, 4))]
+#: An earlier warp is kept unless it is this many standard errors worse.
+_PATIENCE = 3.0
+_TRIAL_ROWS, _TRIAL_RIDGE = 400, 0.2
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """For each domain, ``(warp(x) - centre) * gain``. Any id it lacks means the targets pooled.
+    """``(warp(x) - mean) * gain``, with the main source's means for blanks.
 
-    A domain's array has the rows centre and gain. If it is in other units, two more hold the
-    factors and offsets that convert it first.
+    Attributes
+    ----------
+    fill : Fill
+    warp : Step
+    mean, gain, kurtosis : ndarray of shape (n_features,)
+        Of the warped source.
+    indicators : ndarray of bool
+        Columns with two values, which have no unit, and so are never matched across domains.
+    gamma : float
+        Of a Gaussian kernel on rows whose mean squared length is 1.
     """
 
-    warp: str
-    pooled: Array
-    by_domain: dict[int, Array]
-
-    def __call__(self, X: Matrix, domain: int) -> Matrix:
-        """Scaled rows, each shorter than 1."""
-        centre, gain, *units = self.by_domain.get(domain, self.pooled)
-        X = rescaled(X, *units) if units else X
-        return softened(standardise(warped(X, self.warp), centre, gain))
-
-    def of(self, domains: Domains) -> Domains:
-        """All the rows of `domains`, scaled."""
-        return domains.with_rows({d: self(X, d) for d, X in domains.rows.items()})
+    fill: Fill
+    warp: Step
+    mean: Array
+    gain: Array
+    kurtosis: Array
+    indicators: Array
+    gamma: float
 
 
-def default_scaling(domains: Domains, rng: np.random.Generator) -> Scaling:
-    """The scaling that `AdaptiveClassifier` would choose, for the other classifiers."""
-    sample = draw_sample(domains, rng)
-    return fit_scaling(sample, survey(sample, rng))
+def fit_scaling(
+    source: Matrix, y: Array, others: list[Matrix], presence: Array | float, *, roots: bool
+) -> Scaling:
+    """Choose the warp by leave-one-out on the `source`. It must suit the `others` too.
 
-
-def fit_scaling(sample: Domains, found: Survey) -> Scaling:
-    """Match each domain's means and variances to those of the pooled targets.
-
-    A difference that the domains' class proportions explain is no shift, and stays. The rest is
-    shrunk by its sampling noise, after James and Stein, and by the survey's strength.
+    A feature's energy is multiplied by its `presence`: the share of target rows that have it.
     """
-    warp, strength = found.warp, found.strength
-    rows = {d: warped(X, warp) for d, X in converted(sample, found.units).rows.items()}
-    sample = sample.with_rows(rows)
-    own = {d: moments(X) for d, X in rows.items()}
-    sizes = {d: X.shape[0] for d, X in rows.items()}
-    n_classes = len(sample.classes)
-    mixes = found.proportions | {d: shares(y, n_classes) for d, y in sample.labels.items()}
+    fill = Fill(blank_means(source, np.zeros(source.shape[1])))
+    source, others = fill(source), [fill(X[:_TRIAL_ROWS]) for X in others]
+    probe, n_rows = source[:_TRIAL_ROWS], min(max(_TRIAL_ROWS, 4 * (y.max() + 1)), 2000)
+    warps = _WARPS[-1:]
+    if roots and all(suits_roots(probe, X) for X in others or [probe]):
+        # A share of a row's indicators is no indicator.
+        warps = _WARPS[int(two_valued(probe).mean() >= 0.5) :]
+    candidates, errors = [], []
+    for warp, gammas in warps:
+        X = warp(source[:n_rows])
+        own = moments(X)
+        Z = standardise(X, own[0], _gains(X, own, two_valued(X)))
+        errors += _kernel_errors(softened(Z), y[:n_rows], gammas)
+        candidates += [(warp, gamma) for gamma in gammas]
+    warp, gamma = candidates[first_near_best(errors, _PATIENCE)]
 
-    def pool(values: dict[int, Array], ids: dict[int, Matrix]) -> Array:
-        return np.average([values[d] for d in ids], axis=0, weights=[sizes[d] for d in ids])
-
-    source = pool(own, sample.sources)
-    target, target_mix = (pool(v, sample.targets or sample.sources) for v in (own, mixes))
-    n_target = sum(sizes[d] for d in sample.targets or sample.sources)
-    trust = n_target / (n_target + 20)  # a handful of target rows says little about variances
-    gain = found.emphasis * feature_gains(source, source + trust * (target - source))
-    effects = _class_effects(sample)
-    origin = target[0] - (target_mix - pool(mixes, sample.sources)) @ effects
-    origin += (1 - strength) * (source[0] - origin)
-    typical = (source[1] + target[1]) / 2
-
-    centres, stretches = {}, {}
-    for d, X in rows.items():
-        offset = own[d][0] - (mixes[d] - target_mix) @ effects - target[0]
-        variance = own[d][1]
-        if d >= 0:
-            weights = (target_mix / np.maximum(mixes[d], 1e-12))[sample.labels[d]]
-            variance = moments(X, weights + 1e-12)[1]
-        noise = 2 * (typical @ gain**2) * (1 / sizes[d] + 1 / n_target)
-        shrink = strength * max(0, 1 - noise / max(offset**2 @ gain**2, 1e-300))
-        floor = _VARIANCE_FLOOR * typical + 1e-300
-        # Variances compare only between domains with the same classes, and enough rows.
-        shared = np.minimum(mixes[d] > 0 if d >= 0 else mixes[d], target_mix).sum()
-        power = shrink * shared**4 * trust * sizes[d] / (sizes[d] + 5)
-        stretches[d] = ((target[1] + floor) / (variance + floor)) ** (power / 2)
-        # Stretch about the point that corresponds to the target's mean.
-        centres[d] = target[0] + shrink * offset - (target[0] - origin) / stretches[d]
-    gain /= np.sqrt(pool(stretches, sample.sources))  # source and target meet half-way
-    by_domain = {
-        d: np.stack([centres[d], gain * stretches[d], *found.units.get(d, ())]) for d in rows
-    }
-    largest = max(sample.targets, key=sizes.__getitem__, default=sample.main_source)
-    return Scaling(warp, np.stack([origin, gain, *found.units.get(largest, ())]), by_domain)
+    X = warp(source)
+    own, indicators = moments(X), two_valued(stack_rows([X, *map(warp, others)]))
+    gain = _gains(X, own, indicators) * np.sqrt(presence)
+    return Scaling(fill, warp, own[0], gain, _kurtosis(own), indicators, gamma)
 
 
-def _class_effects(sample: Domains) -> Array:
-    """Each class's mean up to a common offset, from the model ``row = class + domain``."""
-    y = sample.source_labels()
-    source = np.repeat(np.arange(len(sample.labels)), [len(v) for v in sample.labels.values()])
-    n_classes, rows = len(sample.classes), np.arange(len(y))
-    design = sp.csr_array((np.ones(2 * len(y)), (np.r_[rows, rows], np.r_[y, n_classes + source])))
-    sums = dense(design.T @ sample.source_rows())
-    # Where sources share no class, the tiny ridge credits their difference to the classes.
-    normal = (design.T @ design).toarray()
-    normal[n_classes:, n_classes:] += 1e-6 * np.eye(len(sample.labels))
-    return np.linalg.inv(normal)[:n_classes] @ sums
+def _kurtosis(own: Array) -> Array:
+    precision = reciprocal(own[1])
+    return np.maximum(own[2] * precision * precision, 1)  # 1 if the fourth moment underflowed
+
+
+def _gains(X: Matrix, own: Array, indicators: Array) -> Array:
+    """What each feature is multiplied by. Columns of numbers get a mean variance of 1."""
+    variance = own[1]
+    gain = ~indicators * np.sqrt(reciprocal(variance)) / _kurtosis(own) ** _SPIKINESS
+    gain *= np.sqrt(np.count_nonzero(gain) / max(variance @ gain**2, 1e-300))
+    spans = dense(X.max(axis=0)).astype(float) - dense(X.min(axis=0))
+    return gain + _INDICATOR_GAIN * indicators * (variance > 0) * reciprocal(spans)
+
+
+def _kernel_errors(Z: Matrix, y: Array, gammas: tuple[int, ...]) -> list[Array]:
+    """For each gamma, the squared leave-one-out error of kernel ridge on each row."""
+    products = dense(Z @ Z.T).astype(np.float32)
+    squares = products.diagonal()
+    exponents = (products - squares / 2 - squares[:, None] / 2) / max(squares.mean(), 1e-6)
+    wanted = np.eye(y.max() + 1, dtype=np.float32)[y]
+    errors = []
+    for gamma in gammas:
+        W = whitener(np.exp(gamma * exponents), _TRIAL_RIDGE)
+        misses = W @ (W.T @ (wanted - wanted.mean(axis=0))) / np.vecdot(W, W)[:, None]
+        errors.append(np.vecdot(misses, misses))
+    return errors

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from maniport import plot
 from maniport._progress import announce
 from maniport._types import Array
-from maniport.adapt._adaptive import AdaptiveClassifier
+from maniport.adapt._classifier import AdaptiveClassifier
 from maniport.align._manifold import ManifoldAligner
 from maniport.cli._console import Summary
 from maniport.cli._results import Columns

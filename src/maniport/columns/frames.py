@@ -45,7 +45,11 @@ class Columns:
         name, first = next(iter(tables.items()))
         names = column_names(first)
         if names is None:
-            shape = first.shape if hasattr(first, "shape") else np.shape(first)
+            shape = (
+                first.shape
+                if hasattr(first, "shape")
+                else check_rows(name, first, blanks=True).shape
+            )
             return cls(shape[1] if len(shape) == 2 else 0, None, {})
         frames = [match_columns(own, X, names) for own, X in tables.items()]
         frames = [X for X in frames if len(column_names(X) or ()) == len(names)]

@@ -55,7 +55,7 @@ def sections(estimator: str, state: dict[str, Any]) -> dict[str, dict[str, Any]]
         }
         head = [Kernel(model.centres), Linear(model.coefficients, model.intercept)]
         scores = {d: Chain([own, *head]) for d, own in shared.items()}
-        parts["steps"] = {"transform": shared, "scores": scores}
+        parts |= {"steps": {"transform": shared, "scores": scores, "ranks": scores}, "doubts": {}}
     return {
         "parameters": {key: value for key, value in public.items() if not key.endswith("_")},
         "attributes": {key: value for key, value in public.items() if key.endswith("_")},

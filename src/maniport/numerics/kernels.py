@@ -22,15 +22,6 @@ def squared_distances(A: Array, B: Array, factor: float = 1.0) -> Array:
     return left @ xp.concat([B, xp.ones_like(b), b], axis=1).T
 
 
-def gaussian_from_products(products: Array, left: Array, right: Array, sharpness: float) -> Array:
-    """``exp(-sharpness |a - b|^2 / 2)`` from products, overwritten, and squared lengths."""
-    products -= left[:, None] / 2
-    products -= right / 2
-    if sharpness != 1:
-        products *= sharpness
-    return np.exp(products, out=products)
-
-
 def whitener(gram: Array, ridge: float) -> Array:
     """An upper triangular ``W`` with ``W W' = (gram + ridge I)^-1``."""
     shifted = gram.copy()

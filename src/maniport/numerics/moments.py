@@ -37,8 +37,10 @@ def tame_rows(X: Matrix) -> Array:
     """A mask that leaves out rows with wild cells, up to a tenth of all rows.
 
     A column's typical deviation is the geometric mean of those that are not 0, which neither a
-    few huge cells nor many zeros can move.
+    few huge cells nor many zeros can move. Blanks are never wild.
     """
+    if count_blanks(X).any():
+        X = _with_typical_blanks(X)
     probe = spaced_rows(X, 200)
     if sp.issparse(X):
         # Columns that are mostly zero have median 0, and the others are dense in all but name.
@@ -55,6 +57,13 @@ def tame_rows(X: Matrix) -> Array:
     return wildness <= _WILD * max(1, np.quantile(wildness, 0.9, method="higher"))
 
 
+def _with_typical_blanks(X: Matrix) -> Matrix:
+    if sp.issparse(X):
+        return sp.csr_array((np.nan_to_num(X.data), X.indices, X.indptr), X.shape)
+    medians = np.ma.median(np.ma.masked_invalid(spaced_rows(X, 200)), axis=0).filled(0)
+    return np.where(np.isnan(X), medians.astype(X.dtype), X)
+
+
 def _wildness(X: Array, probe: Array) -> Array:
     median = np.median(probe, axis=0)
     deviations = np.abs(probe - median)
@@ -67,3 +76,30 @@ def _wildness(X: Array, probe: Array) -> Array:
 
 def _per_deviation(logs: Array, counts: Array) -> Array:
     return np.exp(np.minimum(-logs * reciprocal(counts.astype(float)), 80)) * (counts > 0)
+
+
+def count_blanks(X: Matrix) -> Array:
+    """How many of each column's cells are NaN."""
+    if sp.issparse(X):
+        return np.bincount(X.indices[np.isnan(X.data)], minlength=X.shape[1])
+    return np.isnan(X).sum(axis=0)
+
+
+def blank_means(X: Matrix, otherwise: Array) -> Array:
+    """Each column's mean over the cells that are not NaN, or `otherwise` if there are none."""
+    counts = X.shape[0] - count_blanks(X)
+    if sp.issparse(X):
+        sums = np.bincount(X.indices, np.nan_to_num(X.data), X.shape[1])
+    else:
+        sums = X.sum(axis=0, dtype=np.float64, where=X == X)
+    return np.where(counts > 0, sums / np.maximum(counts, 1), otherwise)
+
+
+def two_valued(X: Matrix) -> Array:
+    """Which columns take exactly two values."""
+    low, high = dense(X.min(axis=0)), dense(X.max(axis=0))
+    if not sp.issparse(X):
+        return (low < high) & ((low == X) | (high == X)).all(axis=0)
+    between = (X.data > low[X.indices]) & (X.data < high[X.indices])
+    stored, others = (np.bincount(X.indices, w, X.shape[1]) for w in (None, between))
+    return (low < high) & (others == 0) & ((stored == X.shape[0]) | (low == 0) | (high == 0))

@@ -6,11 +6,9 @@ from maniport._types import Array
 from maniport.numerics.rows import sample_indices
 
 #: Each round matches a fresh batch of rows, so that no one sample's luck decides the rotation.
-_N_BATCHES, _BATCH = 12, 700
+_N_BATCHES, _BATCH = 16, 700
 #: The width of the matching kernel, in cosine similarity.
 _BLUR = 0.07
-#: Below 1, a moving row may stay partly unmatched, as those of a missing class must.
-_INSISTENCE = 0.9
 
 
 def matching_rotation(
@@ -38,6 +36,6 @@ def _matched_products(moving: Array, weights: Array, fixed: Array, rotation: Arr
     np.exp(affinity, out=affinity)
     right = np.full(len(fixed), np.exp(-1 / _BLUR), moving.dtype)
     for _ in range(4):
-        left = (weights / (affinity @ right)) ** _INSISTENCE
+        left = weights / (affinity @ right)
         right = 1 / (len(fixed) * (left @ affinity))
     return (moving * left[:, None]).T @ (affinity @ (fixed * right[:, None]))

@@ -133,25 +133,28 @@ def fetch(name: str, X: Matrix, rows: Array) -> Matrix:
     return check_rows(f"A sample of {name}", X[rows[order]], blanks=True)[np.argsort(order)]
 
 
-def map_rows(function: Callable[[Matrix], Any], X: Matrix, width: int) -> Any:
+def map_rows(
+    function: Callable[[Matrix], Any], X: Matrix, width: int, *, serial: bool = False
+) -> Any:
     """Apply a function of rows, which needs `width` numbers for each, in chunks.
 
     It runs where `X` lives: on this machine's cores, on a device, or lazily on Dask's workers.
+    With `serial`, large chunks run one after another, and no thread is held back.
     """
     if is_lazy(X):
         example = function(np.zeros((1, X.shape[1]), X.dtype))
-        return map_blocks(partial(_check_and_map, function, width), X, example)
+        return map_blocks(partial(_check_and_map, function, width, serial), X, example)
     n_rows, width = X.shape[0], width + row_width(X)
-    if is_on_device(X):
-        step = max(1, DEVICE_CHUNK_SIZE // width)
+    if is_on_device(X) or serial:
+        step = max(1, DEVICE_CHUNK_SIZE // (8 if serial else 1) // width)
         return stack_rows(
             [function(X[i : min(i + step, n_rows), :]) for i in range(0, n_rows, step)]
         )
     return stack_chunks(lambda rows: function(X[rows]), n_rows, width)
 
 
-def _check_and_map(function: Callable[[Matrix], Any], width: int, block: Any) -> Any:
-    return map_rows(function, check_rows("A block of X", block, blanks=True), width)
+def _check_and_map(function: Callable[[Matrix], Any], width: int, serial: bool, block: Any) -> Any:
+    return map_rows(function, check_rows("A block of X", block, blanks=True), width, serial=serial)
 
 
 def spaced_rows(X: Matrix, limit: int) -> Matrix:
@@ -164,3 +167,15 @@ def sample_indices(n_rows: int, limit: int, rng: np.random.Generator) -> Array:
     if n_rows <= limit:
         return np.arange(n_rows)
     return np.sort(rng.choice(n_rows, limit, replace=False))
+
+
+def as_dtype(X: Matrix, dtype: Any) -> Matrix:
+    """`X` in another precision, and not copied if it has that."""
+    if isinstance(X, SparsePlusLowRank):
+        return SparsePlusLowRank(*(as_dtype(part, dtype) for part in (X.sparse, X.left, X.right)))
+    return X.astype(dtype, copy=False)
+
+
+def column_energies(X: Matrix) -> Array:
+    """The squared length of each column."""
+    return squared_norms(X.T) if hasattr(X, "toarray") else np.einsum("ij,ij->j", X, X)

@@ -8,23 +8,18 @@ from maniport._types import Array, Matrix
 from maniport.numerics.rows import (
     centre,
     dense,
-    reciprocal,
     scale_rows,
     squared_norms,
     stack_rows,
-    unit_rows,
 )
 
-#: A feature's unit is its deviation times its kurtosis to half this power. At 0 a pixel that is
-#: seldom lit would shout; at 1 a rare, telling word would be lost.
-_SPIKINESS = 0.2
 #: Rows of standardised features are divided by ``sqrt(|z|^2 + this)``. Wide rows end near length
 #: 1, narrow ones keep their length's information, and no outlier goes far.
-_SOFTENING = 4.0
+SOFTENING = 4.0
 #: Roots and shares turn a larger background than this into a change of shape.
 _BACKGROUND = 0.05
-#: This share of the rows may ignore a background or an offset, as blank ones do.
-STRAYS = 0.03
+#: This share of the rows may ignore a background, as blank ones do.
+_STRAYS = 0.03
 #: Its square, summed over a row, still fits in float32.
 _LARGEST = 1e15
 
@@ -42,17 +37,6 @@ def rescaled(X: Matrix, factors: Array, offsets: Array) -> Matrix:
         return xp.clip(X * beside(X, factors) + beside(X, offsets), -largest, largest)
 
 
-def warped(X: Matrix, warp: str) -> Matrix:
-    """`X` itself ("none"), its signed square roots ("root"), or those at length 1 ("shares")."""
-    if warp == "none":
-        return X
-    values = X.data if sp.issparse(X) else X
-    xp = namespace(values)
-    roots = xp.copysign(xp.sqrt(xp.abs(values)), values)
-    rows = sp.csr_array((roots, X.indices, X.indptr), X.shape) if sp.issparse(X) else roots
-    return unit_rows(rows) if warp == "shares" else rows
-
-
 def suits_roots(first: Matrix, second: Matrix) -> bool:
     """Whether 0 means the same in both: features keep their sign, and neither has a background."""
     X = stack_rows([first, second])
@@ -65,9 +49,9 @@ def suits_roots(first: Matrix, second: Matrix) -> bool:
 
 def _background(X: Matrix, other: Matrix) -> float:
     """The share of all of `X` by which its least values exceed the lower quartiles of `other`."""
-    if not (full := (X != 0).mean(axis=0) > 1 - STRAYS).any():
+    if not (full := (X != 0).mean(axis=0) > 1 - _STRAYS).any():
         return 0.0
-    floors = np.quantile(dense(X[:, full]), STRAYS, axis=0, method="lower")
+    floors = np.quantile(dense(X[:, full]), _STRAYS, axis=0, method="lower")
     excess = floors - np.quantile(dense(other[:, full]), 0.25, axis=0)
     return float(np.maximum(excess, 0).sum() / X.mean(axis=0, dtype=float).sum())
 
@@ -86,20 +70,6 @@ def standardise(X: Matrix, mean: Array, gain: Array) -> Matrix:
     return Z
 
 
-def softening(squared_lengths: Array) -> Array:
-    """What standardised rows are multiplied by."""
-    return 1 / (squared_lengths + _SOFTENING) ** 0.5
-
-
 def softened(Z: Matrix) -> Matrix:
     """Standardised rows, each made shorter than 1."""
-    return scale_rows(Z, softening(squared_norms(Z)))
-
-
-def feature_gains(*domain_moments: Array) -> Array:
-    """What each feature is multiplied by, so that the mean variance is 1 whatever the units."""
-    _, variance, fourth = np.mean(domain_moments, axis=0)
-    gain = np.sqrt(reciprocal(variance))
-    kurtosis = np.maximum(fourth * gain**2 * gain**2, 1)  # 1 if the fourth moment underflowed
-    gain /= kurtosis ** (_SPIKINESS / 2)
-    return gain * np.sqrt(np.count_nonzero(gain) / max(variance @ gain**2, 1e-300))
+    return scale_rows(Z, 1 / (squared_norms(Z) + SOFTENING) ** 0.5)

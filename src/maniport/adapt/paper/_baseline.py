@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.linear_model import LogisticRegression
 
-from maniport._settings import generator
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier, DomainTransformer
 from maniport.adapt._domains import Domains
-from maniport.adapt._scaling import default_scaling
+from maniport.adapt.paper._scaling import default_scaling, scaled
+from maniport.model.routes import steps_for
 
 
 class BaselineClassifier(DomainClassifier):
@@ -19,10 +19,10 @@ class BaselineClassifier(DomainClassifier):
         self.random_state = random_state
 
     def _fit(self, domains: Domains) -> None:
-        self._scaling = default_scaling(domains, generator(self.random_state))
-        scaled = self._scaling.of(domains)
-        self.transformer._fit(scaled)
-        features = self.transformer._transform(scaled.source_rows(), 0)
+        self._scaling = default_scaling(domains, self.random_state)
+        own = scaled(domains, self._scaling)
+        self.transformer._fit(own)
+        features = self.transformer._transform(own.source_rows(), 0)
         self._regression = LogisticRegression(C=10, max_iter=2000)
         self._regression.fit(features, domains.source_labels())
         self.classes_ = domains.classes
@@ -31,5 +31,5 @@ class BaselineClassifier(DomainClassifier):
         return self._by_domain(self._scores, X, None)
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
-        features = self.transformer._transform(self._scaling(rows, domain), domain)
+        features = self.transformer._transform(steps_for(self._scaling, domain)(rows), domain)
         return self._regression.predict_proba(features)

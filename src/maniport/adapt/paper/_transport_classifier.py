@@ -11,7 +11,7 @@ from maniport._settings import check_number, generator
 from maniport._types import Array, Matrix, Seed
 from maniport.adapt._base import DomainClassifier
 from maniport.adapt._domains import Domains
-from maniport.adapt._scaling import default_scaling
+from maniport.adapt.paper._scaling import default_scaling, scaled
 from maniport.adapt.paper._unions import (
     nearest_groups,
     path_to,
@@ -19,7 +19,6 @@ from maniport.adapt.paper._unions import (
     source_union,
     target_subspaces,
 )
-from maniport.model._version1 import _scalings
 from maniport.model.routes import steps_for
 from maniport.numerics.rows import map_rows, scale_rows, squared_norms
 
@@ -82,9 +81,9 @@ class ParallelTransportClassifier(DomainClassifier):
         check_number("C", self.C, 0, integer=False, above=True)
         rng = generator(self.random_state)
         with serial_blas():
-            scaling = default_scaling(domains, rng)
-            scaled, self._scaling = scaling.of(domains), _scalings(scaling)
-            X, y, X_target = scaled.source_rows(), scaled.source_labels(), scaled.target_rows()
+            self._scaling = default_scaling(domains, rng)
+            own = scaled(domains, self._scaling)
+            X, y, X_target = own.source_rows(), own.source_labels(), own.target_rows()
             union = source_union(X, y, settings, rng)
             moved, self.n_nonzero_ = union.subspaces, union.n_nonzero
             groups = nearest_groups(X_target, moved, self.n_neighbors)
@@ -105,10 +104,10 @@ class ParallelTransportClassifier(DomainClassifier):
     def dictionaries_(self) -> Array:
         return self._path.dictionaries()
 
-    def _codes(self, scaled: Matrix) -> Matrix:
+    def _codes(self, X: Matrix) -> Matrix:
         """Codes at their row's length. Nearly dependent atoms would otherwise make some huge."""
-        codes = self._path.encode(scaled, self.n_nonzero_)
-        return scale_rows(codes, np.sqrt(squared_norms(scaled) / (squared_norms(codes) + 1e-30)))
+        codes = self._path.encode(X, self.n_nonzero_)
+        return scale_rows(codes, np.sqrt(squared_norms(X) / (squared_norms(codes) + 1e-30)))
 
     def _train(self, codes: Matrix, y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         svm = LinearSVC(C=self.C, dual=True, tol=1e-3, random_state=rng.integers(2**31))
@@ -121,8 +120,8 @@ class ParallelTransportClassifier(DomainClassifier):
             return svm.coef_.T * [-0.5, 0.5], svm.intercept_ * [-0.5, 0.5]
         return svm.coef_.T.copy(), svm.intercept_
 
-    def _scaled_scores(self, scaled: Matrix) -> Array:
-        return self._codes(scaled) @ self._weights + self._intercept
+    def _scaled_scores(self, X: Matrix) -> Array:
+        return self._codes(X) @ self._weights + self._intercept
 
     def _scores(self, rows: Matrix, domain: int) -> Array:
         def score(chunk: Matrix) -> Array:
