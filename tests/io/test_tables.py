@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from maniport import read
-from maniport.io import _grid, _limits, _read, _table
+from maniport.io import _csv, _limits, _read, _table
 from maniport.io._output import staged
 
 CLEAN = "id,width,mass,kind\n007,1.5,-20,café\nNA,2.25,0.003,NA\n1e3,3.0,4000,1e3\nx y,0.5,7,007\n"
@@ -263,8 +263,8 @@ def test_batches_equal_the_whole(saved, monkeypatch, rng):
     lines = [f'"row\n{i}",{a},{b}' for i, (a, b) in enumerate(rng.normal(size=(300, 2)))]
     path = saved("\n".join(["id,a,b", *lines]))
     whole = read(path)
-    monkeypatch.setattr(_grid, "_BLOCK", 500)
-    batches = list(_read.read_batches(path, _table.Options(batch_size=1)))
+    monkeypatch.setattr(_csv, "_BLOCK", 500)
+    batches = list(_read.read_batches(path, _table.Options(), whole.schema))
     assert len(batches) > 10
     assert_array_equal(np.vstack([batch.X for batch in batches]), whole.X)
     assert_array_equal(np.concatenate([batch.ids for batch in batches]), whole.ids)

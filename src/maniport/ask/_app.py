@@ -53,8 +53,9 @@ class _Views:
         table = self.index.tables[owner]
         fields = [[name, column[place] or ""] for name, column in self.look.columns[owner].items()]
         if not fields and not table.schema.image:
-            names, values = table.schema.feature_names, dense(table.X[place : place + 1, :6])[0]
-            fields = [[names[i] if names else str(i + 1), f"{v:.4g}"] for i, v in enumerate(values)]
+            first = table.X[place : place + 1, :6]
+            values = first.row(0) if table.schema.levels else dense(first)[0]
+            fields = [[n, _shown(v)] for n, v in zip(table.schema.names, values, strict=False)]
             fields += [["...", f"{table.X.shape[1] - 6:,} more"]] * (table.X.shape[1] > 6)
         return {
             "id": table.id_of(place),
@@ -75,6 +76,13 @@ class _Views:
             "participant": self.look.participant,
             "datasets": self.index.names,
         }
+
+
+def _shown(value: Any) -> str:
+    """A category as it is, a number to four digits, and nothing for a blank."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None or value != value else f"{value:.4g}"
 
 
 def create_app(session: Session, index: RowIndex, look: Look) -> Flask:

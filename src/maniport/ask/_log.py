@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from maniport._errors import InputError
+from maniport.columns.names import listing, positions
 from maniport.io._comparisons import RowIndex, read_triplets
-from maniport.io._grid import open_grid
+from maniport.io._csv import open_text
 from maniport.io._output import staged, write_rows
-from maniport.io._text import listing, positions
 
 
 class Log:
@@ -25,11 +25,11 @@ class Log:
         self._width = 5
         self.earlier = np.empty((0, 3), np.intp)
         if path.exists() and path.stat().st_size:
-            self.earlier = read_triplets(path, index, [columns]).triplets
-            grid = open_grid(path)  # a spreadsheet may have saved it since
+            self.earlier = read_triplets(path, index, header=columns).triplets
+            grid = open_text(path, None, None)  # a spreadsheet may have saved it since
             self._places, self._width = positions(grid.head[0], self._names), grid.width
-            self._delimiter = grid.delimiter
-            if not grid.on_disk or None in self._places[:3]:
+            self._delimiter = grid.source.delimiter
+            if not grid.source.is_plain or None in self._places[:3]:
                 raise InputError(
                     f"To add to {path}, save it as CSV UTF-8 headed {listing(self._names)}."
                 )

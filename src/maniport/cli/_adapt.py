@@ -1,5 +1,6 @@
 """``maniport adapt``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,14 @@ from maniport._types import Array
 from maniport.cli._classes import agree_on_labels, question_classes
 from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
-from maniport.cli._reading import Reading
+from maniport.cli._reading import Reading, only_numbers
 from maniport.cli._results import classify
-from maniport.io._output import check_outputs, separator, staged
+from maniport.cli._writing import check_output, write_results
+from maniport.columns.names import listing
+from maniport.io._features import share_features
+from maniport.io._output import check_outputs, staged
 from maniport.io._read import check_columns
 from maniport.io._table import Options, Table
-from maniport.io._text import listing
 from maniport.model._file import write_model
 
 _CLASSIFIERS = {"adaptive": "AdaptiveClassifier", "transport": "ParallelTransportClassifier"}
@@ -43,9 +46,9 @@ def run(
         )
     if (device or reading.options.lazy) and method != "adaptive":
         raise InputError("--device and --scheduler need the default method.")
-    separator(output)
+    check_output(output, files[-1])
     check_outputs([output, save, report], reading.paths(*files))
-    *sources, target = tables = _read(files, reading)
+    *sources, target = tables = _read(files, reading, method)
     for table in tables:
         summary.read(table)
 
@@ -56,7 +59,8 @@ def run(
     result = classify(model, on_device(target.X, device))
     _describe(model, method, result["prediction"], target.labels, summary)
     with staged() as staging:
-        staging.table(output, [{"id": target.ids} | result])
+        options = replace(reading.options, like=sources[0].schema)
+        write_results(staging, output, [{"id": target.ids} | result], files[-1], options)
         if save:
             with staging.open(save) as file:
                 write_model(model, file, sources[:1])
@@ -94,7 +98,7 @@ def _describe(
             summary.add(f"  No source has {listing(strangers)}, so those rows count as wrong.")
 
 
-def _read(files: list[str], reading: Reading) -> list[Table]:
+def _read(files: list[str], reading: Reading, method: str) -> list[Table]:
     tables = [reading.table(files[0], 0)]
     if tables[0].labels is None:
         check_columns(tables, Options(reading.options.label))
@@ -111,9 +115,11 @@ def _read(files: list[str], reading: Reading) -> list[Table]:
             raise InputError(
                 f"{table.path}: the row {str(row)!r} has no label. Label it or remove it."
             )
-    tables = agree_on_labels(tables)
+    tables = share_features(agree_on_labels(tables), reading.options.keep)
     question_classes(tables[:-1])
-    return tables
+    return (
+        tables if method == "adaptive" else [only_numbers(t, f"--method {method}") for t in tables]
+    )
 
 
 def _make(method: str, seed: int) -> Any:

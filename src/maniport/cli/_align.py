@@ -13,16 +13,18 @@ import maniport
 from maniport._arrays import to_host
 from maniport._errors import InputError
 from maniport._progress import announce
+from maniport._types import Array
 from maniport.align._shared_features import pair_by_columns
 from maniport.align._supervision import read_pairs
 from maniport.cli._console import Summary
 from maniport.cli._reading import Reading, name_datasets
 from maniport.cli._results import coordinates, judge, matched, suspects, transferred
+from maniport.columns.matching import plain_numbers
+from maniport.columns.names import listing, plain
 from maniport.io import _comparisons
 from maniport.io._comparisons import Answers, RowIndex
 from maniport.io._output import check_outputs, staged
 from maniport.io._table import Table
-from maniport.io._text import listing, plain
 from maniport.model._file import write_model
 
 _ALIGNERS = {"manifold": "ManifoldAligner", "sdma": "SDMA", "laplacian": "LaplacianAligner"}
@@ -54,14 +56,24 @@ def run(
     summary: Summary,
 ) -> None:
     named = name_datasets(arguments)
+    if folder.suffix.lower() == ".h5ad":
+        raise InputError(
+            f"{folder}: align writes a folder. For AnnData, use --save and then apply."
+        )
     names = [*(f"{name}_embedding" for name in named), *_TABLES]
     inputs = reading.paths(*named.values(), evidence.triplets, evidence.pairs)
     possible = [folder / f"{name}.csv" for name in names]
     check_outputs([*possible, save, report], inputs)
-    tables = reading.datasets(named, summary)
+    method = None if isinstance(model, maniport.ManifoldAligner) else type(model).__name__
+    tables, options = reading.datasets(named, summary, method), reading.options
     index = RowIndex(tables)
-    answers = _comparisons.read_triplets(evidence.triplets, index) if evidence.triplets else None
-    supervision = _supervision(tables, index, answers, evidence, model.random_state, summary)
+    answers = (
+        _comparisons.read_triplets(evidence.triplets, index, options) if evidence.triplets else None
+    )
+    pairs = [_comparisons.read_pairs(evidence.pairs, index, options)] if evidence.pairs else []
+    if evidence.shared_features:
+        pairs.append(_found_pairs(index, model.random_state, summary))
+    supervision = _supervision(tables, answers, pairs, summary)
 
     announce("Aligning")
     model.fit({name: table.X for name, table in tables.items()}, **supervision)
@@ -95,27 +107,22 @@ def run(
         warnings.warn(f"{stale} was there before, and is no part of this result.", stacklevel=1)
 
 
+def _found_pairs(index: RowIndex, seed: int, summary: Summary) -> Array:
+    announce("Finding pairs")
+    sets, layout = [plain_numbers(table.X) for table in index.tables], index.layout
+    columns = [
+        t.schema.feature_names and list(map(plain, t.schema.feature_names)) for t in index.tables
+    ]
+    pairs = read_pairs(layout, pair_by_columns(sets, layout, columns, random_state=seed))
+    names = Counter(name for own in columns for name in own or ())
+    if shared := [name for name, count in names.items() if count > 1]:
+        summary.add(f"Found pairs from the shared columns {listing(shared)}.")
+    return pairs
+
+
 def _supervision(
-    tables: dict[str, Table],
-    index: RowIndex,
-    answers: Answers | None,
-    evidence: Evidence,
-    seed: int,
-    summary: Summary,
+    tables: dict[str, Table], answers: Answers | None, pairs: list[Array], summary: Summary
 ) -> dict[str, Any]:
-    sets = [table.X for table in tables.values()]
-    layout = index.layout
-    pairs = [_comparisons.read_pairs(evidence.pairs, index)] if evidence.pairs else []
-    if evidence.shared_features:
-        announce("Finding pairs")
-        columns = [
-            t.schema.feature_names and list(map(plain, t.schema.feature_names))
-            for t in tables.values()
-        ]
-        pairs.append(read_pairs(layout, pair_by_columns(sets, layout, columns, random_state=seed)))
-        names = Counter(name for own in columns for name in own or ())
-        if shared := [name for name, count in names.items() if count > 1]:
-            summary.add(f"Found pairs from the shared columns {listing(shared)}.")
     labels = {name: table.labels for name, table in tables.items() if table.labels is not None}
     # Labels in just one of several data sets tie nothing together; they are only transferred.
     labels = labels if len(labels) >= min(2, len(tables)) else {}

@@ -12,15 +12,18 @@ from maniport._progress import announce
 from maniport._types import Matrix
 from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
-from maniport.cli._reading import Reading
+from maniport.cli._reading import Reading, only_numbers
 from maniport.cli._results import Columns, classify, coordinates
-from maniport.io._output import check_outputs, separator, staged
+from maniport.cli._writing import check_output, write_results
+from maniport.columns.names import listing, positions
+from maniport.io._output import check_outputs, staged
 from maniport.io._read import read_batches
 from maniport.io._sources import split_key
 from maniport.io._table import Schema
-from maniport.io._text import listing, positions
 from maniport.model._file import load
 from maniport.numerics.rows import dense
+
+_DEFAULTS = ("AdaptiveClassifier", "AdaptiveRegressor", "ManifoldAligner")
 
 
 def run(
@@ -32,23 +35,27 @@ def run(
     summary: Summary,
     device: str | None,
 ) -> None:
-    separator(output)
+    check_output(output, source)
     check_outputs([output], reading.paths(str(path), source))
-    schema, compute = _prepare(load(path), path, source, dataset)
-    options = replace(reading.options, like=schema)
+    schema, compute = _prepare(model := load(path), path, source, dataset)
+    takes_blanks = type(model).__name__ in _DEFAULTS
 
     def batches() -> Iterator[Columns]:
-        ignored: dict[str, None] = {}
-        for table in read_batches(source, options):
+        left_out: dict[tuple[str, str], None] = {}
+        n_blanks = 0
+        for table in read_batches(source, reading.options, schema):
             if not table.first_row:
                 reading.check_used([table])
-            ignored |= dict.fromkeys(table.ignored)
+            left_out |= dict.fromkeys(table.left_out)
+            n_blanks += table.n_blanks
+            table = table if takes_blanks else only_numbers(table, type(model).__name__)
             yield {"id": table.ids} | compute(on_device(table.X, device))
             announce(f"{table.first_row + table.X.shape[0]:,} rows done")
-        summary.read(replace(table, ignored=list(ignored)), table.first_row + table.X.shape[0])
+        n_rows = table.first_row + table.X.shape[0]
+        summary.read(replace(table, left_out=list(left_out)), n_rows, n_blanks)
 
     with staged() as staging:
-        staging.table(output, batches())
+        write_results(staging, output, batches(), source, replace(reading.options, like=schema))
     summary.wrote([output])
 
 

@@ -5,7 +5,6 @@ import socket
 import sys
 import webbrowser
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,10 @@ from maniport.ask._app import Look, create_app
 from maniport.ask._session import Session, skipped_path
 from maniport.cli._console import Summary
 from maniport.cli._reading import Reading, name_datasets
+from maniport.columns.names import positions
 from maniport.io._comparisons import RowIndex
 from maniport.io._output import check_outputs
-from maniport.io._read import read_table
 from maniport.io._table import Table
-from maniport.io._text import positions
 from maniport.numerics.spaces import METRICS
 
 
@@ -45,7 +43,7 @@ def prepare(
     tables = reading.datasets(named, summary)
     for table in tables.values():
         _check_askable(table, 3 if len(tables) == 1 else 2)
-    columns = [_shown(source, tables[name], reading, show) for name, source in named.items()]
+    columns = [_shown(table, show) for table in tables.values()]
     if missing := [name for name in show if not any(name in own for own in columns)]:
         raise InputError(f"--show: no data set has the column {missing[0]!r}.")
     index = RowIndex(tables)
@@ -85,11 +83,11 @@ def _check_askable(table: Table, fewest: int) -> None:
         )
 
 
-def _shown(source: str, table: Table, reading: Reading, show: list[str]) -> dict[str, Any]:
-    """The chosen columns that this table has, as text: that is how labels are read."""
-    places = zip(show, positions(table.columns, show), strict=True)
-    present = [name for name, place in places if place is not None]
-    if not present and not table.schema.image and table.labels is not None:
+def _shown(table: Table, show: list[str]) -> dict[str, Any]:
+    """The chosen columns that this table has, as text, or else its labels."""
+    names = table.columns
+    places = zip(show, positions(names, show), strict=True)
+    found = {name: table.column(names[place]) for name, place in places if place is not None}
+    if not found and not table.schema.image and table.labels is not None:
         return {table.schema.label or "label": table.labels}
-    options = replace(reading.options, like=table.schema)
-    return {name: read_table(source, replace(options, label=name)).labels for name in present}
+    return {name: cells for name, cells in found.items() if cells is not None}

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from maniport.columns.names import listing, plain
 from maniport.io._table import Table
-from maniport.io._text import UNKNOWN, listing, plain
+from maniport.io._text import BLANKS
 
 
 def agree_on_labels(tables: list[Table]) -> list[Table]:
@@ -32,7 +33,7 @@ def question_classes(tables: list[Table]) -> None:
         for label in set(() if table.labels is None else table.labels) - {None}:
             spellings[plain(label)].add(label)
     for key, labels in spellings.items():
-        if key in UNKNOWN:
+        if key in BLANKS:
             advice = "If it means that the label is unknown, leave those cells empty."
             warnings.warn(f"The label {min(labels)!r} counts as a class. {advice}", stacklevel=1)
         elif len(labels) > 1 and len(key) > 1:

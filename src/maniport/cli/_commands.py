@@ -42,7 +42,23 @@ Labels = Annotated[
     ),
 ]
 Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of row IDs.")]
-Ignore = Annotated[list[str] | None, Option(metavar="COLUMN...", help="Columns to leave out.")]
+Ignore = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN...", help="Columns to leave out. 'Plate*' is a pattern."),
+]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN...", help="Columns or rows to use that would be left out."),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="CODE", help="What stands for a blank, as -9999 may. Repeat for more."),
+]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, such as shift-jis.")]
+Delimiter = Annotated[
+    str | None, Option(metavar="CHAR", help="Between cells: a character, tab or space.")
+]
+Transpose = Annotated[bool, Option("--transpose", help="The samples are columns, not rows.")]
 Header = Annotated[
     bool | None,
     Option(
@@ -117,18 +133,30 @@ def demo(
 
 @app.command()
 def adapt(
+    context: typer.Context,
     files: Annotated[
         list[str],
         Argument(metavar="SOURCE... TARGET", help="Labelled data, then the data to classify."),
     ],
     output: Annotated[
-        Path, Option("--output", "-o", metavar="CSV", help="Gets id, prediction and confidence.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv or .tsv of predictions, or an .h5ad copy of the target with them.",
+        ),
     ],
     label: Label = None,
     labels: Labels = None,
     id_: Id = None,
     ignore: Ignore = None,
+    keep: Keep = None,
+    missing: Missing = None,
     header: Header = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    transpose: Transpose = False,
     method: Annotated[
         AdaptMethod, Option(help="transport is the paper's; the rest are its baselines.")
     ] = AdaptMethod.ADAPTIVE,
@@ -151,18 +179,22 @@ def adapt(
         from maniport.cli._adapt import run
         from maniport.cli._reading import Reading
 
-        reading = Reading.of(label, labels, id_, ignore, header, bool(scheduler))
+        reading = Reading.of(context.params)
         run(files, reading, method.value, seed, output, save, report, summary, device)
 
 
 @app.command()
 def align(
+    context: typer.Context,
     datasets: Datasets,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FOLDER", help="Gets the embeddings and matches.")
     ],
     triplets: Annotated[
-        str | None, Option(metavar="FILE", help="Row IDs under anchor, closer, farther.")
+        str | None,
+        Option(
+            metavar="FILE", help="Row IDs under anchor, closer, farther; or odd-one-out answers."
+        ),
     ] = None,
     pairs: Annotated[
         str | None, Option(metavar="FILE", help="Matching row IDs under the data sets' names.")
@@ -175,7 +207,12 @@ def align(
     labels: Labels = None,
     id_: Id = None,
     ignore: Ignore = None,
+    keep: Keep = None,
+    missing: Missing = None,
     header: Header = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    transpose: Transpose = False,
     method: Annotated[
         AlignMethod, Option(help="sdma is the poster's; laplacian takes only pairs.")
     ] = AlignMethod.MANIFOLD,
@@ -199,7 +236,7 @@ def align(
         from maniport.cli._align import Evidence, make_aligner, run
         from maniport.cli._reading import Reading
 
-        reading = Reading.of(label, labels, id_, ignore, header, bool(scheduler))
+        reading = Reading.of(context.params)
         model = make_aligner(method.value, dimensions, metric, seed)
         evidence = Evidence(triplets, pairs, shared_features)
         run(datasets, reading, evidence, model, output, save, report, summary)
@@ -207,17 +244,25 @@ def align(
 
 @app.command()
 def apply(
+    context: typer.Context,
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from --save.")],
     file: Annotated[
         str, Argument(metavar="FILE", help="New rows. The file may be larger than memory.")
     ],
-    output: Annotated[Path, Option("--output", "-o", metavar="CSV")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv or .h5ad.")
+    ],
     dataset: Annotated[
         str | None, Option(metavar="NAME", help="For an alignment: whose features these are.")
     ] = None,
     id_: Id = None,
     ignore: Ignore = None,
+    keep: Keep = None,
+    missing: Missing = None,
     header: Header = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    transpose: Transpose = False,
     device: Device = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -232,12 +277,13 @@ def apply(
         from maniport.cli._apply import run
         from maniport.cli._reading import Reading
 
-        reading = Reading.of(None, None, id_, ignore, header, bool(scheduler))
+        reading = Reading.of(context.params)
         run(model, file, reading, dataset, output, summary, device)
 
 
 @app.command()
 def ask(
+    context: typer.Context,
     datasets: Datasets,
     answers: Annotated[
         Path, Option(metavar="CSV", help="Where answers are kept. A restart resumes.")
@@ -254,7 +300,12 @@ def ask(
     label: Label = None,
     id_: Id = None,
     ignore: Ignore = None,
+    keep: Keep = None,
+    missing: Missing = None,
     header: Header = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    transpose: Transpose = False,
     metric: Metric = "auto",
     seed: Seed = 0,
 ) -> None:
@@ -270,7 +321,7 @@ def ask(
         from maniport.cli._ask import prepare, serve
         from maniport.cli._reading import Reading
 
-        reading = Reading.of(label, None, id_, ignore, header)
+        reading = Reading.of(context.params)
         model = ManifoldAligner(metric=metric, warm_start=True, random_state=seed)
         page = prepare(
             datasets, reading, answers, model, question, participant, show or [], summary

@@ -30,23 +30,31 @@ class Summary:
         self.lines.append(line)
         self.facts.update(facts)
 
-    def read(self, table: Any, n_rows: int | None = None) -> None:
+    def read(self, table: Any, n_rows: int | None = None, n_blanks: int | None = None) -> None:
         """Say what was read from a file, and what was not."""
         n_rows, schema = n_rows or table.X.shape[0], table.schema
+        n_blanks = table.n_blanks if n_blanks is None else n_blanks
         roles = [f"{n_rows:,} rows", f"{schema.n_features:,} features"]
         if names := schema.feature_names:
             shown = names if len(names) < 9 else [*names[:5], "...", names[-1]]
             roles[1] += f" ({', '.join(shown)})"
+        if categories := [schema.names[j] for j in schema.levels] if schema.levels else []:
+            roles.append(f"categories in {', '.join(map(repr, categories))}")
+        if n_blanks:
+            roles.append(f"{n_blanks:,} blank{'s' * (n_blanks > 1)}")
         if schema.id or table.given_ids is None:
             roles.append(f"IDs from {schema.id!r}" if schema.id else "IDs by position from 0")
         if schema.label:
             roles.append(f"labels from {schema.label!r}")
         self.lines.append(f"Read {table.path}: {', '.join(roles)}.")
-        if table.ignored:
-            more = f" and {len(table.ignored) - 10} more" if len(table.ignored) > 10 else ""
-            self.lines.append(f"  Ignored {', '.join(table.ignored[:10])}{more}.")
+        self.lines += [f"  {note}" for note in table.notes]
+        for reason, names in table.reasons.items():
+            more = f" and {len(names) - 10:,} more, which --json lists" if len(names) > 10 else ""
+            self.lines.append(f"  Ignored {', '.join(names[:10])}{more} ({reason}).")
         entry = {"path": str(table.path), "rows": n_rows, "features": schema.n_features}
-        self.facts.setdefault("inputs", []).append(entry | {"ignored": table.ignored})
+        extras = {"categories": categories, "blanks": n_blanks, "notes": table.notes}
+        entry |= {"ignored": table.ignored} | {key: own for key, own in extras.items() if own}
+        self.facts.setdefault("inputs", []).append(entry)
 
     def wrote(self, paths: list[Any]) -> None:
         names = [str(path) for path in paths if path]

@@ -32,6 +32,8 @@ def on_device(X: Any, device: str | None) -> Any:
         return X
     if hasattr(X, "toarray"):
         raise InputError("--device takes dense rows, and these are sparse.")
+    if hasattr(X, "columns"):
+        raise InputError("--device takes only numbers. Give the columns of text to --ignore.")
     try:
         import torch
     except ImportError as error:

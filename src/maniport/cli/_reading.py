@@ -1,16 +1,24 @@
 """Reading the commands' inputs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
 
 from maniport._errors import InputError
 from maniport._progress import announce
+from maniport._types import Array, Matrix
 from maniport.cli._classes import agree_on_labels, question_classes
 from maniport.cli._console import Summary
+from maniport.columns.names import plain, position, positions, selected
+from maniport.io._features import without
 from maniport.io._read import check_columns, read_table
 from maniport.io._sources import split_key
 from maniport.io._table import Options, Table
-from maniport.io._text import plain
 
 
 @dataclass(frozen=True)
@@ -21,16 +29,14 @@ class Reading:
     label_files: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(
-        cls,
-        label: str | None,
-        labels: list[str] | None,
-        id_: str | None,
-        ignore: list[str] | None,
-        header: bool | None,
-        lazy: bool = False,
-    ) -> "Reading":
-        return cls(Options(label, id_, tuple(ignore or ()), header, lazy=lazy), labels or [])
+    def of(cls, given: Mapping[str, Any]) -> "Reading":
+        """From a command's parameters, by name."""
+        lists = {name: tuple(given.get(name) or ()) for name in ("ignore", "keep", "missing")}
+        single = {name: given[name] for name in ("header", "encoding", "delimiter", "transpose")}
+        options = Options(
+            given.get("label"), given["id_"], lazy=bool(given.get("scheduler")), **lists, **single
+        )
+        return cls(options, list(given.get("labels") or ()))
 
     def paths(self, *sources: str | None) -> list[Path]:
         """The files behind `sources` and the label files, all of which must exist."""
@@ -52,14 +58,50 @@ class Reading:
         label = None if self.label_files else self.options.label
         check_columns(tables, replace(self.options, label=label))
 
-    def datasets(self, named: dict[str, str], summary: Summary) -> dict[str, Table]:
-        """Data sets that each have features of their own."""
+    def datasets(
+        self, named: dict[str, str], summary: Summary, method: str | None = None
+    ) -> dict[str, Table]:
+        """Data sets that each have features of their own. A paper's `method` takes only numbers."""
         tables = agree_on_labels([self.table(source, i) for i, source in enumerate(named.values())])
         self.check_used(tables)
         question_classes(tables)
+        tables = [without(table, self._lone_categories(table, tables)) for table in tables]
+        tables = [only_numbers(table, method) for table in tables] if method else tables
         for table in tables:
             summary.read(table)
         return dict(zip(named, tables, strict=True))
+
+    def _lone_categories(self, table: Table, tables: list[Table]) -> dict[int, str]:
+        """Text is a category only if every input has the column, with some of the same values."""
+        names, reasons = table.schema.names, {}
+        kept = selected(names, self.options.keep)
+        for (j, levels), other in product(table.schema.levels.items(), tables):
+            place = position(other.schema.names, names[j])
+            theirs = other.schema.levels.get(-1 if place is None else place, [])
+            if j not in kept and set(positions(levels, theirs)) <= {None}:
+                reasons[j] = f"text that {other.path.name} does not share; --keep keeps it"
+        return reasons
+
+
+def only_numbers(table: Table, method: str) -> Table:
+    """The table for a method that takes neither categories nor blanks."""
+    table = without(
+        table, dict.fromkeys(table.schema.levels, f"text, which {method} does not take")
+    )
+    if table.n_blanks:
+        row, column = (own[0] for own in _blanks(table.X))
+        raise InputError(
+            f"{table.path}: the row {table.id_of(row)!r} has no value for {table.schema.names[column]!r}, "
+            f"and {method} takes no blanks. Fill them in, or use the default method."
+        )
+    return table
+
+
+def _blanks(X: Matrix) -> tuple[Array, ...]:
+    """The rows and the columns of the blanks."""
+    if not sp.issparse(X):
+        return np.nonzero(np.isnan(X))
+    return tuple(own[np.isnan(X.data)] for own in X.tocoo().coords)
 
 
 def name_datasets(arguments: list[str]) -> dict[str, str]:

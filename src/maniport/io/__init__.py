@@ -1,1 +1,1 @@
-"""Files: tables, arrays, images, comparisons, results and saved models."""
+"""Files: a format gives cells, the columns get roles, and the features follow the source's."""

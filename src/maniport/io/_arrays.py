@@ -1,4 +1,4 @@
-"""Files of arrays: npy, npz and mat."""
+"""Files of arrays: npy, npz, mat and svmlight."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -7,58 +7,98 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 import scipy.sparse as sp
 
 from maniport._checks import check_rows, is_missing
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
+from maniport.columns.names import position
 from maniport.io._limits import check_archive, check_expansion, check_width
+from maniport.io._sources import blaming
 from maniport.io._table import Options, Schema, Table
-from maniport.io._text import positions, whole
+from maniport.io._text import as_text, is_number
 
 
 def read_npy(path: Path, options: Options) -> Iterator[Table]:
     """One array, which is mapped into memory rather than read."""
-    yield from _from_arrays(path, {"": np.load(path, mmap_mode="r")}, options, may_turn=False)
+    with blaming(path):
+        array = np.load(path, mmap_mode="r")
+    return _from_arrays(path, {"": array}, options, may_turn=False)
 
 
 def read_npz(path: Path, options: Options) -> Iterator[Table]:
     """Named arrays, or one of SciPy's sparse matrices."""
-    check_archive(path)
-    with np.load(path) as file:
-        is_sparse = {"format", "shape", "data"} <= set(file)
-        arrays = {"": sp.load_npz(path)} if is_sparse else dict(file)
-    yield from _from_arrays(path, arrays, options, may_turn=False)
+    with blaming(path):
+        check_archive(path)
+        with np.load(path) as file:
+            is_sparse = {"format", "shape", "data"} <= set(file)
+            arrays = {"": sp.load_npz(path)} if is_sparse else dict(file)
+    return _from_arrays(path, arrays, options, may_turn=False)
 
 
 def read_mat(path: Path, options: Options) -> Iterator[Table]:
     """MATLAB variables, whose samples are often columns."""
     from scipy.io import loadmat, matlab, whosmat
 
-    if matlab.matfile_version(path)[0] == 2:
-        raise InputError(f"{path} is in MATLAB's format 7.3. Save it with the option -v7.")
-    sizes = [math.prod(shape) for _, shape, kind in whosmat(path) if kind != "sparse"]
-    check_expansion(path, 8 * sum(sizes))
-    arrays = {name: value for name, value in loadmat(path).items() if not name.startswith("__")}
-    yield from _from_arrays(path, arrays, options, may_turn=True)
+    with blaming(path):
+        if matlab.matfile_version(path)[0] == 2:
+            raise InputError(f"{path} is in MATLAB's format 7.3. Save it with the option -v7.")
+        sizes = [math.prod(shape) for _, shape, kind in whosmat(path) if kind != "sparse"]
+        check_expansion(path, 8 * sum(sizes))
+        arrays = {name: value for name, value in loadmat(path).items() if name[:2] != "__"}
+    return _from_arrays(path, arrays, options, may_turn=True)
 
 
-def as_text(values: Array) -> Array:
-    """A vector of any type as text, with None where a value is missing."""
+def read_svmlight(path: Path, options: Options) -> Iterator[Table]:
+    """Features are named by their indices, so files agree whether they count from 0 or from 1."""
+    from sklearn.datasets import load_svmlight_file
+
+    with blaming(path):
+        X, y = load_svmlight_file(path, zero_based=True)
+    X, like = sp.csr_array(X), options.like
+    start = int(X.indices.min(initial=1) > 0)
+    start = int(like.names[0]) if like and (like.feature_names or [""])[0] in ("0", "1") else start
+    # A feature that no row mentions is zero, not absent.
+    check_width(path, end := max(X.shape[1], start + (like.n_features if like else 1)))
+    X.resize(X.shape[0], end)
+    by_position = like and not like.names[0].isdigit()
+    schema = Schema(end - start, None if by_position else [str(i) for i in range(start, end)])
+    labels = vector(y).to_numpy() if len(set(y)) > 1 else None  # unlabelled files hold a dummy
+    return in_batches(Table(path, X[:, start:], None, labels, schema), options)
+
+
+def in_batches(table: Table, options: Options) -> Iterator[Table]:
+    """A matrix's rows as checked floats, with NaN for the codes that were declared blanks."""
+    codes = [float(code) for code in options.missing if is_number(code) and "," not in code]
+    width = max(table.X.shape[1], options.like.n_features if options.like else 0)
+    for rows in options.batches(table.X.shape[0], width):
+        X = table.X if rows == slice(0, table.X.shape[0]) else table.X[rows]
+        if codes:
+            X = X.astype(X.dtype if X.dtype == np.float32 else np.float64)
+            values = X.data if sp.issparse(X) else X
+            values[np.isin(values, np.array(codes, X.dtype))] = np.nan
+        name = f"{table.path}, from row {rows.start}," if rows.start else str(table.path)
+        X = check_rows(name, X, blanks=True, names=table.schema.feature_names)
+        ids, labels = (None if v is None else v[rows] for v in (table.given_ids, table.labels))
+        yield replace(table, X=X, given_ids=ids, labels=labels)
+
+
+def vector(values: Array) -> pl.Series:
+    """A vector of any type as text, with null where a value is missing."""
     # The entries of MATLAB's cell arrays are arrays themselves.
-    items = [v.item() if isinstance(v, np.ndarray) else v for v in np.ravel(values).tolist()]
-    words = [v.decode() if isinstance(v, bytes) else str(whole(v)) for v in items]
-    text = np.array([word.strip() for word in words], object)
-    text[is_missing(np.array(items, object))] = None
-    return text
+    items = np.ravel(values).tolist()
+    items = [(v.item() if v.size == 1 else None) if isinstance(v, np.ndarray) else v for v in items]
+    blanks = is_missing(np.fromiter(items, object, len(items)))
+    texts = [None if blank else as_text(v) or None for v, blank in zip(items, blanks, strict=True)]
+    return pl.Series(texts, dtype=pl.String)
 
 
 def named_vector(vectors: Mapping[str, Array], wanted: str | None) -> tuple[str | None, Any]:
     """The name and the text of the `wanted` vector, if there is one."""
-    names = list(vectors)
-    if wanted and (place := positions(names, [wanted])[0]) is not None:
-        return names[place], as_text(vectors[names[place]])
-    return None, None
+    if (place := position(names := list(vectors), wanted)) is None:
+        return None, None
+    return names[place], vector(vectors[names[place]]).to_numpy()
 
 
 def _from_arrays(
@@ -73,21 +113,20 @@ def _from_arrays(
     check_width(path, n_features)
     if sp.issparse(X):
         X = sp.csr_array(X.T if turned else X)
-        X.check_format()
+        with blaming(path):
+            X.check_format()
     else:
         X = (np.moveaxis(X, -1, 0) if turned else X).reshape(n_rows, n_features)
     if options.like:  # names that served another array of this file may not suit this one
         labels, ids = (v if v is not None and len(v) == n_rows else None for v in (labels, ids))
-    for what, vector in (("labels", labels), ("IDs", ids)):
-        if vector is not None and len(vector) != n_rows:
-            raise InputError(f"{path} has {len(vector)} {what} for {n_rows} rows.")
+    for what, found in (("labels", labels), ("IDs", ids)):
+        if found is not None and len(found) != n_rows:
+            raise InputError(f"{path} has {len(found)} {what} for {n_rows} rows.")
 
-    schema, columns = Schema(n_features, None, label, id_), list(filter(None, arrays))
-    ignored = [f"{other} (another array)" for other in arrays if other not in (name, label, id_)]
-    for rows in options.batches(n_rows, n_features):
-        part = check_rows(f"{path}, from row {rows.start}," if rows.start else str(path), X[rows])
-        own_ids, own_labels = (None if v is None else v[rows] for v in (ids, labels))
-        yield Table(path, part, own_ids, own_labels, schema, ignored, columns)
+    others = {own: vector(v) for own, v in vectors.items() if v.size == n_rows and own != name}
+    left_out = [(other, "another array") for other in arrays if other not in (name, label, id_)]
+    schema = Schema(n_features, None, label, id_)
+    return in_batches(Table(path, X, ids, labels, schema, left_out, others), options)
 
 
 def _find_matrix(
@@ -103,7 +142,10 @@ def _find_matrix(
         names = [name for name in numeric if not _is_vector(arrays[name])] or numeric
     else:
         names = [name for name in numeric if name == options.key]
-    ways = [(name, turned) for turned in (False, True)[: 1 + may_turn] for name in names]
+    turns = (True, False) if options.transpose else (False, True)
+    ways = [
+        (name, turned) for turned in turns[: 1 + (may_turn or options.transpose)] for name in names
+    ]
     shapes = {(name, turned): _shape(arrays[name], turned) for name, turned in ways}
     if options.like:
         ways = [way for way in ways if shapes[way][1] == options.like.n_features] or ways

@@ -1,24 +1,26 @@
 """Files of triplets and of pairs, which name rows by their IDs."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from maniport._errors import InputError
 from maniport._layout import Layout
 from maniport._types import Array
-from maniport.io._grid import open_grid
-from maniport.io._sources import blaming, split_key
-from maniport.io._table import Table
-from maniport.io._text import composed, listing, positions, restore
+from maniport.columns.names import composed, listing, plain, positions
+from maniport.io._formats import open_grid
+from maniport.io._grid import Grid
+from maniport.io._images import picture_name
+from maniport.io._table import Options, Table
 
 TRIPLET_COLUMNS = ("anchor", "closer", "farther")
-_SALMON_COLUMNS = ("head", "winner", "loser")
+_ODD = re.compile(r"odd([ -]?(one|item|image)([ -]?out)?)?|oddball|outlier")
+_Layout = Callable[[Sequence[str], str], list[list[str]]]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class RowIndex:
         places: list[dict[str, list[int]]] = [{} for _ in self.tables]
         for own, table, start in zip(places, self.tables, self.layout.bounds[:-1], strict=True):
             for row, id_ in enumerate(table.ids, start):
-                own.setdefault(composed(id_ or ""), []).append(row)
+                own.setdefault(composed(id_ or "").strip(), []).append(row)
+                if table.schema.image:  # no file's name has a NUL, so these keys stand apart
+                    own.setdefault("\0" + picture_name(id_), []).append(row)
         return places
 
     def full_name(self, row: int) -> str:
@@ -51,70 +55,124 @@ class RowIndex:
         id_ = self.tables[owner].id_of(place)
         return f"{self.names[owner]}:{id_}" if len(self.names) > 1 else id_
 
-    def find(self, cell: str | None, place: str, dataset: int | None = None) -> int:
+    def _rows(self, sets: Sequence[int], id_: str) -> list[int]:
+        """The rows with this ID or, failing that, the pictures of this name."""
+        keys = id_, "\0" + picture_name(id_)
+        found = ([row for s in sets for row in self._places[s].get(key, [])] for key in keys)
+        return next(filter(None, found), [])
+
+    def find(self, cell: str, place: str, dataset: int | None = None) -> int:
         """The one row that `cell` names, in the given data set or in any."""
-        if cell is None:
+        if not cell:
             raise InputError(f"{place}: an ID is missing.")
         cell, sets = composed(cell), range(len(self.names)) if dataset is None else [dataset]
         found = []
         for s in sets:
             if cell.startswith(prefix := composed(f"{self.names[s]}:")):
-                found += self._places[s].get(cell.removeprefix(prefix), [])
-        found = found or [row for s in sets for row in self._places[s].get(cell, [])]
+                found += self._rows([s], cell.removeprefix(prefix).strip())
+        found = found or self._rows(sets, cell)
         if len(found) == 1:
             return found[0]
         if not found:
             known = listing(self.tables[sets[0]].ids[:3])
             raise InputError(f"{place}: no row has the ID {cell!r}. IDs look like {known}.")
-        if len(owners := set(self.layout.owners(np.array(found)))) == 1:
-            name = self.names[owners.pop()]
+        if len(set(map(self.full_name, found))) == 1:
+            name = self.names[self.layout.locate(found[0])[0]]
             raise InputError(f"{place}: several rows of {name} have the ID {cell!r}.")
         choices = listing(map(self.full_name, found))
         raise InputError(f"{place}: the ID {cell!r} is ambiguous. Write one of {choices}.")
 
 
 def read_triplets(
-    source: str | Path, index: RowIndex, headers: list[tuple[str, ...]] | None = None
+    source: str | Path, index: RowIndex, options: Options | None = None, header: Sequence[str] = ()
 ) -> Answers:
-    """The columns anchor, closer and farther, or salmon's head, winner and loser."""
-    path, rows = _read_rows(source, headers or [TRIPLET_COLUMNS, _SALMON_COLUMNS], 3)
-    triplets = np.empty((len(rows), 3), np.intp)
-    for triplet, (line, cells) in zip(triplets, rows, strict=True):
-        triplet[:] = [index.find(cell, f"{path}, line {line}") for cell in cells.values()]
-        if len(set(triplet)) < 3:
-            raise InputError(f"{path}, line {line}: a comparison needs three different rows.")
-    return Answers(triplets, np.array([line for line, _ in rows], np.intp))
+    """Triplets under our header or this one, salmon's export, or answers about the odd one out."""
+    grid = open_grid(source, options or Options())
+    for row, names in enumerate(grid.head[:10]):
+        if layout := _layout(names, header):
+            rows, triplets, lines = _rows(grid, row), [], []
+            break
+    else:
+        raise _no_header(grid, f"the columns {listing(header or TRIPLET_COLUMNS)}")
+    for line, cells in rows:
+        place = f"{grid.path}, line {line}"
+        for triplet in layout(cells, place):
+            triplets.append([index.find(cell, place) for cell in triplet])
+            lines.append(line)
+            if len(set(triplets[-1])) != 3:
+                raise InputError(f"{place}: a comparison needs three different rows.")
+    return Answers(np.array(triplets, np.intp).reshape(-1, 3), np.array(lines, np.intp))
 
 
-def read_pairs(source: str | Path, index: RowIndex) -> Array:
+def _layout(names: list[str], header: Sequence[str]) -> _Layout | None:
+    """What turns a row under this header into triplets of IDs, if it is a header."""
+
+    def find(*wanted: str) -> list[int]:
+        places = [i for i in positions(names, wanted) if i is not None]
+        return places if len(places) == len(wanted) else []
+
+    if (own := find(*(header or TRIPLET_COLUMNS))) or header:
+        return (lambda cells, _: [[cells[i] for i in own]]) if own else None
+    # salmon's own columns hold positions in its list of targets, which need not be ours.
+    if files := find(*(f"{name}_filename" for name in ("head", "winner", "left", "right"))):
+        return lambda cells, _: [_ranked(*(cells[i] for i in files))]
+    if own := find("head_filename", "winner_filename", "loser_filename") or find(
+        "head", "winner", "loser"
+    ):
+        return lambda cells, _: [[cells[i] for i in own]]
+    if not (odd := [i for i, name in enumerate(names) if _ODD.fullmatch(plain(name))]):
+        return None
+    rest = [i for i, name in enumerate(names) if name and i != odd[0]]
+    stems = [name[:-1] for name in names if name[-1:] in ("1", "a", "A")]
+    trios = [find(*(stem + end for end in ends)) for stem in stems for ends in ("123", "abc")]
+    trios += [find("left", "middle", "right"), find("first", "second", "third"), rest]
+    shown = next((trio for trio in trios if len(trio) == 3), None)
+    return (
+        shown
+        and (lambda cells, at: _odd_one_out([cells[i] for i in shown], cells[odd[0]], at))
+        or None
+    )
+
+
+def _ranked(head: str, winner: str, left: str, right: str) -> list[str]:
+    return [head, winner, {left: right, right: left}.get(winner, "")]
+
+
+def _odd_one_out(shown: list[str], odd: str, place: str) -> list[list[str]]:
+    """Each of the other two is closer to its fellow than to the odd one."""
+    if odd not in shown:
+        raise InputError(f"{place}: the odd one, {odd!r}, must be one of {listing(shown)}.")
+    shown.remove(odd)
+    return [[*shown, odd], [*shown[::-1], odd]]
+
+
+def read_pairs(source: str | Path, index: RowIndex, options: Options | None = None) -> Array:
     """Pairs of stacked rows, from a file with a column of IDs under each data set's name."""
-    path, rows = _read_rows(source, [tuple(index.names)], 2)
+    grid = open_grid(source, options or Options())
+    for row, names in enumerate(grid.head[:10]):
+        places = positions([name.removeprefix("'") for name in names], index.names)
+        if len(columns := {s: i for s, i in enumerate(places) if i is not None}) > 1:
+            rows = _rows(grid, row)
+            break
+    else:
+        raise _no_header(grid, f"at least two of the columns {listing(index.names)}")
     pairs: list[tuple[int, int]] = []
     for line, cells in rows:
-        found = [index.find(cell, f"{path}, line {line}", s) for s, cell in cells.items() if cell]
+        place = f"{grid.path}, line {line}"
+        found = [index.find(cells[i], place, s) for s, i in columns.items() if cells[i]]
         if len(found) < 2:
-            raise InputError(f"{path}, line {line}: a pair needs two IDs.")
+            raise InputError(f"{place}: a pair needs two IDs.")
         pairs += combinations(found, 2)
     return np.array(pairs, np.intp).reshape(-1, 2)
 
 
-def _read_rows(
-    source: str | Path, headers: list[tuple[str, ...]], fewest: int
-) -> tuple[Path, list[tuple[int, dict[int, str | None]]]]:
-    """Each row's line, and its cells by their column's place in the first header that fits."""
-    path, sheet = split_key(source)
-    with blaming(path):
-        grid = open_grid(path, sheet)
-        for names, line in zip(grid.head[:10], grid.lines, strict=False):
-            places = [positions([n.removeprefix("'") for n in names], header) for header in headers]
-            fitting = [{k: i for k, i in enumerate(own) if i is not None} for own in places]
-            if columns := next((own for own in fitting if len(own) >= fewest), None):
-                cells = grid.all_text(line + 1).select(restore(pl.all()))
-                rows = enumerate(cells.iter_rows(), line + 1)
-                return path, [
-                    (n, {k: row[i] for k, i in columns.items()}) for n, row in rows if any(row)
-                ]
-    raise InputError(
-        f"{path} needs a header with {'the' if fewest == 3 else 'at least two of the'} columns "
-        f"{listing(headers[0])}, but starts with {listing(grid.head[0])}."
-    )
+def _rows(grid: Grid, header: int) -> list[tuple[int, Sequence[str]]]:
+    columns, lines = grid.text(header)
+    return [
+        (line, cells) for line, *cells in zip(lines.tolist(), *columns, strict=True) if any(cells)
+    ]
+
+
+def _no_header(grid: Grid, wanted: str) -> InputError:
+    found = listing(grid.head[0])
+    return InputError(f"{grid.path} needs a header with {wanted}, but starts with {found}.")

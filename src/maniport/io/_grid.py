@@ -1,187 +1,177 @@
-"""Delimited text and workbooks as a grid of cells: where the table starts, and its rows."""
+"""Text and workbooks as people lay them out: titles, then perhaps a header, then the rows."""
 
-import csv
-import gzip
-import io
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from maniport._errors import InputError
-from maniport.io._limits import check_archive, check_expansion
-from maniport.io._text import is_number, listing, whole
+from maniport._types import Array
+from maniport.columns.matching import axis_of
+from maniport.columns.names import plain, positions
+from maniport.io._numbers import has_decimal_commas, holds_numbers
+from maniport.io._roles import is_called_id, may_name_rows
+from maniport.io._table import Options, Sheet
+from maniport.io._text import is_number, restore
 
-#: Columns are judged by this many rows, or by the second number where rows are long.
-_HEAD_ROWS, _WIDE_HEAD_ROWS = 200, 35
-_ENCODING_SAMPLE = 1 << 21
-_BLOCK = 1 << 26
+#: Columns, and the line on which each row starts.
+Cells: TypeAlias = tuple[list[pl.Series], Array]
+#: The layout is judged by this many rows, or by as few as the second number if they are long.
+HEAD_ROWS, _WIDE_HEAD_ROWS = 200, 20
+#: Over a column of text, these show that a row of numbers is a header, such as wavelengths.
+_TEXT_HEADINGS = {"sample", "name", "label", "class", "cell", "file", "subject"}
+#: Cells, each ending a line, that a float holds without loss: no 007, and no 16-digit code.
+_are_floats = re.compile(r"(?:(?!0\d+\n|\d{16,}\n)[-+.,\deE]*\n)*+", re.ASCII).fullmatch
+_is_grouped = re.compile(r"[1-9]\d{0,2}\.\d{3}").fullmatch
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A file's cells. `head` holds its first rows that are not titles or empty, stripped.
-
-    Attributes
-    ----------
-    lines : list of int
-        The line, from 1, on which each row of `head` starts.
-    titles : list of str
-        The lines of text above the table.
-    """
+    """A file's first rows that are not titles or empty, their lines, and what reads the rest."""
 
     path: Path
-    opener: Callable[[], IO[bytes]]
-    encoding: str
-    delimiter: str
     head: list[list[str]]
     lines: list[int]
     titles: list[str]
     width: int
-    on_disk: bool
+    source: Any
 
-    @property
-    def first_row(self) -> list[str]:
-        """With a cell for every column. R gives its row names no heading."""
-        first, *rest = self.head
-        if len(first) == self.width - 1 and any(any(row[len(first) :]) for row in rest):
-            return ["", *first]
-        return (first + [""] * self.width)[: self.width]
-
-    def blocks(self, first_line: int, streaming: bool) -> Iterator[tuple[bytes | Path, int]]:
-        """UTF-8 from `first_line` on, in whole rows, each block with the lines left to skip."""
-        if self.on_disk and not streaming:
-            yield self.path, first_line - 1
-            return
-        with io.TextIOWrapper(self.opener(), self.encoding) as file:
-            for _ in range(first_line - 1):
-                file.readline()
-            total = 0
-            while text := file.read(_BLOCK) + file.readline():
-                # An odd number of quotes may mean that a cell spans lines.
-                if text.count('"') % 2:
-                    for line in islice(file, 1000):
-                        text += line
-                        if line.count('"') % 2:
-                            break
-                check_expansion(self.path, total := total + len(text))
-                yield text.encode(), 0
-
-    def parse(
-        self, block: bytes | Path, skip: int, types: list[Any], comma: bool = False
-    ) -> pl.DataFrame:
-        """A block's rows, with columns named "0", "1", ... An empty line gives a row of nulls."""
-        return pl.read_csv(
-            block,
-            has_header=False,
-            skip_lines=skip,
-            separator=self.delimiter,
-            schema={str(i): kind for i, kind in enumerate(types)},
-            decimal_comma=comma,
-            glob=False,
-        )
-
-    def text(self, block: bytes | Path, skip: int, first_line: int) -> pl.DataFrame:
-        """A block as text. The csv module is slower than `parse`, but can say where a fault is."""
-        data = block if isinstance(block, bytes) else block.read_bytes()
-        source = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
-        rows = _rows(islice(source, skip, None), self.delimiter)
-        frames, names = [], {str(i): pl.String for i in range(self.width)}
-        while batch := list(islice(rows, 1 + 1_000_000 // self.width)):
-            for line, row in enumerate(batch, first_line):
-                if any(cell.strip() for cell in row[self.width :]):
-                    raise InputError(
-                        f"{self.path}, row {line}: it has {len(row)} cells, but the table has "
-                        f"{self.width} columns. Quote any cell that holds {self.delimiter!r}."
-                    )
-            padded = [(row + [""] * self.width)[: self.width] for row in batch]
-            frames.append(pl.DataFrame(padded, names, orient="row"))
-            first_line += len(batch)
-        cells = pl.concat(frames or [pl.DataFrame(schema=names)])
-        return cells.select(pl.all().str.strip_chars().replace("", None))
-
-    def all_text(self, first_line: int) -> pl.DataFrame:
-        """All rows from `first_line` on, as text."""
-        blocks = list(self.blocks(first_line, streaming=False)) or [(b"", 0)]
-        return pl.concat([self.text(block, skip, first_line) for block, skip in blocks])
-
-
-def open_grid(path: Path, sheet: str | None = None) -> Grid:
-    """Find the encoding, the delimiter and the start of the table."""
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        data = _sheet_as_csv(path, sheet)
-        return _survey(path, lambda: io.BytesIO(data), "utf-8", ",", on_disk=False)
-    zipped = path.suffix.lower() == ".gz"
-
-    def opener() -> Any:
-        return gzip.open(path) if zipped else path.open("rb")
-
-    with opener() as file:
-        encoding, text = _decode(path, file.read(_ENCODING_SAMPLE))
-    on_disk = not zipped and encoding == "utf-8-sig" and "\n" in text
-    return _survey(path, opener, encoding, _delimiter(text), on_disk)
-
-
-def _decode(path: Path, sample: bytes) -> tuple[str, str]:
-    """The encoding of a file's first bytes, and their text."""
-    import charset_normalizer
-
-    if len(sample) == _ENCODING_SAMPLE:  # do not cut a character in two
-        sample = sample.rpartition(b"\n")[0] or sample
-    match = charset_normalizer.from_bytes(
-        sample,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=1,
-        preemptive_behaviour=False,
-        language_threshold=1,
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."
-        )
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding, text
-
-
-def _delimiter(text: str) -> str:
-    import clevercsv
-
-    lines = islice(filter(str.strip, io.StringIO(text, None)), 20)
-    start = "\n".join(line[:400].rstrip("\n") for line in lines)
-    dialect = start and clevercsv.Detector().detect(start, delimiters=[",", ";", "\t"])
-    return (dialect and dialect.delimiter) or ","
-
-
-def _rows(lines: Any, delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _survey(
-    path: Path, opener: Callable[[], IO[bytes]], encoding: str, delimiter: str, on_disk: bool
-) -> Grid:
-    head, lines, size = [], [], 0
-    with io.TextIOWrapper(opener(), encoding) as file:
-        reader = _rows(iter(lambda: file.readline(_BLOCK), ""), delimiter)
-        line = 1
-        for row in islice(reader, 50 * _HEAD_ROWS):
-            if any(cells := [cell.strip() for cell in row]):
-                head.append(cells)
+    @classmethod
+    def of(cls, path: Path, rows: Iterable[tuple[int, list[str]]], source: Any) -> "Grid":
+        head, lines, size = [], [], 0
+        for line, row in islice(rows, 50 * HEAD_ROWS):
+            if any(row):
+                head.append(row)
                 lines.append(line)
-            line, size = reader.line_num + 1, size + len(row)
-            if len(head) >= _HEAD_ROWS or (len(head) >= _WIDE_HEAD_ROWS and size > 5000):
+            size += len(row)
+            if len(head) >= HEAD_ROWS or (len(head) >= _WIDE_HEAD_ROWS and size > 20_000):
                 break
-    if not head:
-        raise InputError(f"{path} is empty.")
-    width = Counter(map(len, reversed(head))).most_common(1)[0][0]
-    used = max(sum(map(bool, row[:width])) for row in head)
-    n_titles = next((i for i, row in enumerate(head) if not _is_title(row, used)), 0)
-    titles = [" ".join(filter(None, row)) for row in head[:n_titles]]
-    head, lines = head[n_titles:], lines[n_titles:]
-    width = max(width, max(i + 1 for i, cell in enumerate(head[0]) if cell))
-    return Grid(path, opener, encoding, delimiter, head, lines, titles, width, on_disk)
+        if not head:
+            raise InputError(f"{path} is empty.")
+        width = Counter(map(len, reversed(head))).most_common(1)[0][0]
+        used = max(sum(map(bool, row[:width])) for row in head)
+        n_titles = next((i for i, row in enumerate(head) if not _is_title(row, used)), 0)
+        titles, (first, *rest) = head[:n_titles], head[n_titles:]
+        if first[0] == "#" and len(first) == width + 1:  # as numpy.savetxt writes a header
+            first = first[1:]
+        if len(first) == width - 1 and any(any(row[len(first) :]) for row in rest):
+            first = ["", *first]  # R gives its row names no heading
+        width = max(width, max(i + 1 for i, cell in enumerate(first) if cell))
+        first[0] = re.sub(r"^# (?!of )", "", first[0])
+        head = [(row + [""] * width)[:width] for row in (first, *rest)]
+        return cls(
+            path, head, lines[n_titles:], [" ".join(t).strip() for t in titles], width, source
+        )
+
+    @cached_property
+    def columns(self) -> list[tuple[str, ...]]:
+        """The first cells of each column, below what may be a header."""
+        return list(zip(*(self.head[1:] or self.head), strict=True))
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        return [i for i, cells in enumerate(self.columns) if holds_numbers(cells)]
+
+    @cached_property
+    def n_needed(self) -> int:
+        """A row may end early only where nothing but text would follow."""
+        return self.numeric[-1] + 1 if self.numeric else 1
+
+    @cached_property
+    def decimal_comma(self) -> bool:
+        cells = pl.Series(
+            [c for i in self.numeric[:1000] for c in self.columns[i]], dtype=pl.String
+        )
+        return bool(has_decimal_commas(cells, self.source.delimiter == ";"))
+
+    def text(self, row: int) -> tuple[list[list[str]], Array]:
+        """The columns below this row of `head`, as text, and their rows' lines."""
+        ((columns, lines),) = self.source.cells(self, self.lines[row] + 1, set(), False)
+        return [restore(column).fill_null("").to_list() for column in columns], lines
+
+    def sheets(self, options: Options) -> Iterator[Sheet]:
+        """The table, in batches if `options` asks for them."""
+        named = self._has_header(options)
+        first = self.head[0] if named else map(str, range(1, self.width + 1))
+        names = restore(pl.Series(list(first))).fill_null("").to_list()
+        left_out = [(repr(title), "a title") for title in self.titles]
+        start = int(named)
+        while named and self._is_axis(start) and self.head[start][0] not in options.keep:
+            left_out.append((self.head[start][0], "a second header; --keep keeps it"))
+            start += 1
+        if start == len(self.head):
+            raise InputError(f"{self.path} has a header but no rows.")
+        self._refuse_grouping_points(names)
+        typed = [i for i in self.numeric if _are_floats("\n".join(self.columns[i]) + "\n")]
+        floats = {i for i in typed if not may_name_rows(names[i])}
+        floats -= set(positions(names, filter(None, [options.id, options.label])))
+        comma, streaming = self.decimal_comma or self.source.delimiter == ";", options.batch_size
+        for columns, lines in self.source.cells(self, self.lines[start], floats, bool(streaming)):
+            yield Sheet(self.path, names, columns, lines, named, left_out, decimal_comma=comma)
+
+    def _has_header(self, options: Options) -> bool:
+        if options.header is not None:
+            return options.header
+        first, aside = self.head[0], {options.label, options.id, *options.ignore}
+        if len(self.head) == 1:
+            return not self.numeric
+        # Columns that are named by position may hold anything.
+        above = [first[i] for i in self.numeric if str(i + 1) not in aside]
+        words = [c for c in above if c and not c.isdigit() and holds_numbers([c]) is False]
+        named = {plain(name) for name in aside if name and not name.isdigit()}
+        known = set(map(plain, (options.like and options.like.feature_names) or ()))
+        counting = [[str(i + start) for i in range(len(above))] for start in (0, 1)]
+        if (
+            2 * len(words) >= len(above)
+            or (not first[0] and (all(self.columns[0]) or 0 not in self.numeric))
+            or (headings := set(map(plain, first))) & (named | _TEXT_HEADINGS)
+            or any(map(is_called_id, first))
+            or (known and (headings >= known or len(headings & known) > max(4, 0.9 * len(above))))
+            or (len(above) > 3 and above in counting)
+            or above == counting[0] != ["0"]
+            or self._is_axis(0)
+        ):
+            return True
+        if words:
+            raise InputError(
+                f"{self.path}: the first row has both numbers and words, such as {words[0]!r}, "
+                "above columns of numbers. Say whether it is a header with --header or --no-header."
+            )
+        return False
+
+    def _is_axis(self, row: int) -> bool:
+        """Whether a row runs one way, like wavelengths, and lies far from the rows below it."""
+        if len(self.numeric) < 5 or len(self.head) < row + 3:
+            return False
+        if (axis := axis_of([self.head[row][i] for i in self.numeric[-1000:][1:-1]])) is None:
+            return False
+        below = [
+            own[i].replace(",", ".")
+            for own in self.head[row + 1 :][-10:]
+            for i in self.numeric[-1000:][1:-1]
+        ]
+        values = pl.Series(below).cast(pl.Float64, strict=False).to_numpy().reshape(-1, len(axis))
+        low, high = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+        is_far = np.maximum(low - axis, axis - high) > high - low
+        return bool(abs(np.sign(np.diff(axis)).mean()) == 1 and is_far.mean() > 0.5)
+
+    def _refuse_grouping_points(self, names: list[str]) -> None:
+        """In a column with 987 and no other kind of fraction, 1.264 is likely to mean 1264."""
+        for i in self.numeric if self.source.delimiter == ";" else ():
+            grouped = list(filter(_is_grouped, self.columns[i]))
+            rest = [cell for cell in self.columns[i] if cell and not _is_grouped(cell)]
+            if grouped and all(map(str.isdecimal, rest)) and 3 in map(len, rest):
+                raise InputError(
+                    f"{self.path}, column {names[i]!r}: in {grouped[0]!r}, the point may be a "
+                    "decimal mark or may group thousands. Save it with no grouping."
+                )
 
 
 def _is_title(row: list[str], n_columns: int) -> bool:
@@ -191,26 +181,7 @@ def _is_title(row: list[str], n_columns: int) -> bool:
         return False
     if len(filled) == 1 and row[0]:
         return n_columns > 1
-    return len(filled) <= (n_columns - 1) // 2 or len(row) < n_columns - 1
-
-
-def _sheet_as_csv(path: Path, sheet: str | None) -> bytes:
-    from python_calamine import CalamineWorkbook
-
-    check_archive(path)
-    book = CalamineWorkbook.from_path(path)
-    names = [name for name in book.sheet_names if sheet in (None, name)]
-    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-    sheets = [found for found in sheets if found.height]
-    tables = [found for found in sheets if min(found.height, found.width) > 1]  # unlike notes
-    sheets = tables or sheets
-    if len(sheets) != 1:
-        raise InputError(
-            f"{path} has the sheets {listing(book.sheet_names)}. Name one that holds the table, "
-            f"as in {path}:SHEET"
-        )
-    check_expansion(path, 32 * (sheets[0].total_height + 1) * (sheets[0].total_width + 1))
-    out, (_, margin) = io.StringIO(), sheets[0].start or (0, 0)
-    for row in sheets[0].to_python(skip_empty_area=False):
-        csv.writer(out).writerow(map(whole, row[margin:]))
-    return out.getvalue().encode()
+    is_sparse = len(filled) <= (n_columns - 1) // 2 and 2 * sum(
+        map(bool, map(is_number, filled))
+    ) <= len(filled)
+    return is_sparse or len(row) < n_columns - 1

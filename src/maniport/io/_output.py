@@ -29,8 +29,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
             raise InputError(f"{path} is inside the input folder {inside}. Choose another place.")
         if place in seen:
             raise InputError(f"{path} is named for two outputs.")
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not an ordinary file, so it cannot be an output.")
+        _check_replaceable(path)
         parent = next(folder for folder in place.parents if folder.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
             raise InputError(
@@ -39,10 +38,19 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
         seen.add(place)
 
 
+def _check_replaceable(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file, so it cannot be an output.")
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError(f"{path} is read-only. Choose another name for the output.")
+
+
 def separator(path: Path) -> str:
     """The delimiter that an output's name calls for."""
     if path.suffix.lower() not in _SEPARATORS:
-        raise InputError(f"{path}: results are written as text, so end the name in .csv or .tsv.")
+        raise InputError(
+            f"{path}: results are written as text or AnnData, so end the name in .csv, .tsv or .h5ad."
+        )
     return _SEPARATORS[path.suffix.lower()]
 
 
@@ -55,16 +63,20 @@ class Staging:
 
     @contextmanager
     def open(self, path: Path) -> Iterator[IO[bytes]]:
+        _check_replaceable(path)
         final = path.resolve()
         self.new_folders = [f for f in final.parents if not f.exists()] + self.new_folders
         final.parent.mkdir(parents=True, exist_ok=True)
         draft = self.drafts[final] = final.with_name(f".{final.name[:100]}.{secrets.token_hex(4)}")
-        with draft.open("xb") as file:
-            if final.exists():  # a file that was private stays so
-                draft.chmod(final.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        try:
+            with draft.open("x+b") as file:
+                if final.exists():  # a file that was private stays so
+                    draft.chmod(final.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
     def table(self, path: Path, batches: Iterable[Mapping[str, Any]]) -> None:
         """Write batches of columns as one table."""

@@ -1,9 +1,11 @@
 """The files that users name, and errors that name them back."""
 
+import gzip
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from maniport._errors import InputError
 
@@ -18,17 +20,22 @@ def split_key(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
     raise InputError(f"{source} does not exist.")
 
 
+def open_bytes(path: Path) -> Any:
+    """A file, or what it expands to if it is gzipped."""
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
 @contextmanager
 def blaming(path: Path) -> Iterator[None]:
-    """Turn whatever a library raises about a damaged file into one line that names the file."""
+    """Around a library's call: whatever it raises about a damaged file becomes one line."""
     try:
         yield
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not all in {error.encoding}. Save it as CSV UTF-8.") from None
-    except (ImportError, MemoryError):
+    except (InputError, ImportError, MemoryError):
         raise
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not text in one encoding that could be told. Give its --encoding."
+        ) from None
     except Exception as error:
-        if isinstance(error, ValueError) and str(path) in str(error):
-            raise
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise InputError(f"{path} cannot be read as a {path.suffix} file: {cause}") from error
+        raise InputError(f"{path} cannot be read, and may be damaged: {cause}") from error

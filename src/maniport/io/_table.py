@@ -4,31 +4,43 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import polars as pl
+import scipy.sparse as sp
 
 from maniport._storable import storable
 from maniport._types import Array, Matrix
+from maniport.columns.counts import Scale
+from maniport.io._text import restore, text_of
+from maniport.numerics.rows import dense
 
 
 @storable
 @dataclass(frozen=True)
 class Schema:
-    """How a file was read. Another file that is read `like` it yields the same features.
-
-    Attributes
-    ----------
-    n_features : int
-    feature_names : list of str or None
-    label, id : str or None
-        The columns that held the labels and the row IDs.
-    image : tuple or None
-        For pictures, the side in pixels and the mode ("L" or "RGB") that they were brought to.
-    """
+    """How a file was read. Another file that is read `like` it yields the same features."""
 
     n_features: int
     feature_names: list[str] | None = None
+    #: The columns that held the labels and the row IDs.
     label: str | None = None
     id: str | None = None
+    #: For pictures, the side in pixels and the mode ("L" or "RGB") that they were brought to.
     image: tuple[int, str] | None = None
+    #: The values of each categorical feature, by its position.
+    levels: dict[int, list[str]] = field(default_factory=dict)
+    #: The features' other names, by the column of ``var`` that gives them.
+    aliases: dict[str, list[str]] = field(default_factory=dict)
+    #: The cells that were declared to be blanks.
+    missing: tuple[str, ...] = ()
+    #: Whether expression values are counts or logarithms.
+    scale: Scale | None = None
+    #: Far, repeated values that were taken as measurements. None if none were looked for.
+    codes: list[float] | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The features' names, or else their numbers from 1."""
+        return self.feature_names or [str(j + 1) for j in range(self.n_features)]
 
 
 @dataclass(frozen=True)
@@ -38,16 +50,19 @@ class Table:
     Attributes
     ----------
     path : Path
-    X : ndarray or sparse matrix of shape (n_rows, n_features)
+    X : ndarray, sparse matrix or Polars frame of shape (n_rows, n_features)
+        A frame only if some features are categories. A blank among numbers is NaN.
     given_ids : ndarray of str, or None
         The file's own row IDs, as typed. `ids` has row numbers where there are none.
     labels : ndarray of object, or None
         Text as typed, with None for an empty cell.
     schema : Schema
-    ignored : list of str
-        The columns, lines or files that were passed over, each with the reason.
-    columns : list of str
-        The names of all the file's columns or arrays.
+    left_out : list of (str, str)
+        The columns, rows or files that were passed over, and why. `ignored` has them as text.
+    others : dict of str to polars.Series
+        The columns that are not features, such as free text.
+    notes : list of str
+        What else was done to the file, such as interpolating.
     first_row : int
         Where these rows start, if they are a batch of a larger file.
     """
@@ -57,8 +72,9 @@ class Table:
     given_ids: Array | None
     labels: Array | None
     schema: Schema
-    ignored: list[str] = field(default_factory=list)
-    columns: list[str] = field(default_factory=list)
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    others: dict[str, pl.Series] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     first_row: int = 0
 
     @property
@@ -68,9 +84,63 @@ class Table:
             return self.given_ids
         return np.arange(self.first_row, self.first_row + self.X.shape[0]).astype(str)
 
+    @property
+    def ignored(self) -> list[str]:
+        """What was left out, each with the reason and any option that keeps it."""
+        return [f"{name} ({reason})" for name, reason in self.left_out]
+
+    @property
+    def reasons(self) -> dict[str, list[str]]:
+        """What was left out, grouped by the reason."""
+        groups: dict[str, list[str]] = {}
+        for name, reason in self.left_out:
+            groups.setdefault(reason, []).append(name)
+        return groups
+
+    @property
+    def n_blanks(self) -> int:
+        """How many values of `X` are missing. Those of a Dask array are not counted."""
+        if self.schema.levels:
+            return sum(self.X.fill_nan(None).null_count().row(0))
+        values = self.X.data if sp.issparse(self.X) else self.X
+        return int(np.isnan(values).sum()) if isinstance(values, np.ndarray) else 0
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of all the file's columns or arrays."""
+        names = [*self.others, *(self.schema.feature_names or ()), *dict(self.left_out)]
+        return list(dict.fromkeys(names))
+
+    def column(self, name: str) -> Array | None:
+        """Any column as text, with None for an empty cell, if there is one of this name."""
+        if name in self.others:
+            return restore(self.others[name]).to_numpy()
+        if name not in (names := self.schema.feature_names or []):
+            return None
+        j = names.index(name)
+        values = self.X[:, j] if self.schema.levels else np.asarray(dense(self.X[:, [j]]))[:, 0]
+        return text_of(pl.Series(values)).to_numpy()
+
     def id_of(self, row: int) -> str:
         """One row's ID."""
         return str(self.first_row + row if self.given_ids is None else self.given_ids[row])
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Typed cells, before their columns have roles. Every tabular format gives these."""
+
+    path: Path
+    names: list[str]
+    columns: list[pl.Series]
+    #: Each row's number in the file, from 1.
+    lines: Array
+    named: bool = True
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    #: The columns that the file itself declares to be its index.
+    index: tuple[int, ...] = ()
+    #: Whether a comma in a number is known to be a decimal mark.
+    decimal_comma: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +152,11 @@ class Options:
     ignore: tuple[str, ...] = ()
     header: bool | None = None
     like: Schema | None = None
+    keep: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    encoding: str | None = None
+    delimiter: str | None = None
+    transpose: bool = False
     key: str | None = None
     n_labels: int | None = None
     batch_size: int | None = None

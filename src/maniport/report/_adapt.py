@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from maniport import plot
 from maniport._checks import is_missing
 from maniport._types import Array, Matrix
+from maniport.columns.matching import plain_numbers
 from maniport.io._table import Table
 from maniport.numerics.rows import fetch, sample_indices, stack_rows
 from maniport.numerics.subspaces import overview
@@ -57,7 +58,7 @@ def _domains(model: Any, sources: list[Table], target: Table) -> Figure:
         plot.embeddings(dict(zip([*names, "target"], points, strict=True)), title=title, ax=ax)
 
     left, right = figure.subplots(1, 2)
-    draw(left, rows, "Before")
+    draw(left, list(map(plain_numbers, rows)), "Before")
     draw(right, seen, "After")
     left.get_legend().remove()
     return figure

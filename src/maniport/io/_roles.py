@@ -1,0 +1,193 @@
+"""The one step that gives each column its role."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import polars as pl
+
+from maniport._errors import InputError
+from maniport.columns.frames import MOST_LEVELS
+from maniport.columns.matching import axis_of
+from maniport.columns.names import listing, plain, position, positions, selected
+from maniport.io._numbers import holds_numbers, is_typed
+from maniport.io._table import Options, Sheet
+from maniport.io._text import text_of
+
+#: What pandas, Dask and R call the index that they write.
+_INDEX = re.compile(r"|unnamed: 0(\.\d+)?|index( level \d)?|null dask index|\.\.\.1|row\.names")
+_ID = re.compile(r"(.*[ .-])?id|barcode|(sample|subject|patient|cell|user)id")
+#: Over distinct whole numbers, these name an ID. Over others they may name a count.
+_NUMBERING = re.compile(
+    r"(sample|subject|patient|participant|case|record|row|run)[ .]?(n[or]\.?|number|#)?"
+)
+#: These may be anything, so their numbers must count up.
+_COUNTING = {"x", "x.1", "n", "no", "no.", "nr", "nr.", "number", "#"}
+#: Under any other name, a count from 0 or 1 must run this long. A series of doses may for fewer.
+_LONG_COUNT = 30
+_DAY = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
+_DATE = r"^(\d{1,4}[-/. ](\d\d?|[A-Z][a-z]{2})[-/. ]\d{1,4}([T ]\d\d?:.*)?|\d\d?:\d\d(:[\d.]+)?)$"
+_DATE_NAME = re.compile(r"date|datum|fecha|stamp|\b(time|day|dob|when|born)\b|ed( (at|on))?$")
+#: From 1954 to 2064 in a spreadsheet's days, and from 2001 in Unix seconds and milliseconds.
+_SERIALS = ((20_000, 60_000), (1e9, 3e9), (1e12, 3e12))
+
+
+class Role(StrEnum):
+    """What a column is. For one that is left out, the value says why."""
+
+    ID = "the IDs"
+    LABEL = "the labels"
+    NUMBER = "a number"
+    CATEGORY = "a category"
+    TEXT = "free text; --keep makes it a category"
+    CONSTANT = "the same text in every row; --keep keeps it"
+    KEY = "an ID or row numbers; --keep keeps it"
+    DATE = "a date or time; --keep keeps it"
+    METADATA = "metadata; --keep keeps it"
+    EMPTY = "empty"
+    IGNORED = "as asked"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A role for each column, and the number columns in which a fault matters."""
+
+    roles: list[Role]
+    needed: set[int]
+
+    def of(self, *wanted: Role) -> list[int]:
+        return [i for i, role in enumerate(self.roles) if role in wanted]
+
+
+def assign_roles(sheet: Sheet, options: Options) -> Roles:
+    """Options come first, then the source's roles, and then what names and cells suggest."""
+    names, like = sheet.names, options.like
+    known = (like.feature_names or []) if like and sheet.named else []
+    given = {
+        i: Role.CATEGORY if like and j in like.levels else Role.NUMBER
+        for j, i in enumerate(positions(names, known) if known else ())
+        if i is not None
+    }
+    asked = dict.fromkeys(selected(names, options.ignore), Role.IGNORED)
+    id_, label = position(names, options.id), position(names, options.label)
+    kept = selected(names, options.keep)
+    roles = [
+        asked.get(i) or given.get(i) or _role(sheet, i, i in kept, options)
+        for i in range(len(names))
+    ]
+    unnamed_label = like and not sheet.named and label is not None and roles[label] == Role.NUMBER
+    if like and unnamed_label and roles.count(Role.NUMBER) == like.n_features - len(like.levels):
+        label = None  # it would leave a feature short
+    if label is not None:
+        roles[label] = Role.LABEL
+    if Role.NUMBER not in roles and not like:  # then counts and days are the data
+        for i in (i for i, role in enumerate(roles) if role in (Role.KEY, Role.DATE) and i != id_):
+            is_data = is_typed(sheet.columns[i]) and not may_name_rows(names[i])
+            roles[i] = Role.NUMBER if is_data and i not in sheet.index else roles[i]
+    ids = [i for i in sheet.index if roles[i] == Role.KEY] if id_ is None else [id_]
+    for i in ids or _best_id(sheet, roles):
+        roles[i] = Role.ID
+    if Role.NUMBER not in roles and Role.CATEGORY not in roles:
+        raise InputError(
+            f"{sheet.path} has no columns of numbers or categories; its columns are "
+            f"{listing(names)}. Name a feature with --keep, or the separator with --delimiter."
+        )
+    counts, used = Counter(names), (Role.NUMBER, Role.CATEGORY, Role.LABEL)
+    if twice := [n for n, role in zip(names, roles, strict=True) if role in used and counts[n] > 1]:
+        raise InputError(f"{sheet.path} has several columns named {twice[0]!r}; rename them.")
+    by_name = known and axis_of(known) is None
+    return Roles(roles, set(given if by_name else range(len(names))))
+
+
+def _role(sheet: Sheet, i: int, kept: bool, options: Options) -> Role:
+    column, name = sheet.columns[i], plain(sheet.names[i])
+    if is_typed(column):
+        numeric = column.null_count() < len(column) or None
+    else:
+        cells = column.drop_nulls().head(200).cast(pl.String).to_list()
+        if not holds_numbers(cells := [cell.strip() for cell in cells], options.missing):
+            cells += text_of(column).drop_nulls().unique(maintain_order=True).head(2000).to_list()
+        numeric = holds_numbers(cells, options.missing)
+        if numeric and all(map(str.isdigit, cells)) and any(re.match(r"0\d", c) for c in cells):
+            numeric = False  # codes such as 007
+    if kept:
+        return Role.NUMBER if numeric else Role.CATEGORY
+    if numeric is None:
+        return Role.EMPTY
+    if i in sheet.index or (is_index(name) and (i < 2 or name)):
+        return Role.KEY
+    if re.match(r"(image )?metadata[ .]", name):
+        return Role.METADATA
+    # A "pipe ID" with fractions is an inner diameter.
+    if is_called_id(sheet.names[i]) and not (
+        numeric and name != "id" and text_of(column).str.contains(r"^\d*[.,]\d*[1-9]").any()
+    ):
+        return Role.KEY
+    if numeric:
+        return _number_role(column, name) if sheet.named else Role.NUMBER
+    text = text_of(column).drop_nulls()
+    if column.dtype.is_temporal() or text.head(200).str.contains(_DATE).sum() > len(text[:200]) / 2:
+        return Role.DATE
+    if (n_values := text.n_unique()) == 1:
+        return Role.CONSTANT
+    is_name = _NUMBERING.fullmatch(name) or name in ("name", "file", "filename")
+    is_prose = text.head(200).str.count_matches(" ").sum() > 4 * len(text[:200])
+    repeats = n_values <= min(len(text) / 2, MOST_LEVELS)
+    return Role.KEY if is_name else Role.CATEGORY if repeats and not is_prose else Role.TEXT
+
+
+def _number_role(column: pl.Series, name: str) -> Role:
+    """Whether numbers count the rows or tell the date. The first cell rules out most columns."""
+    first, is_dated = str(column[0]).removesuffix(".0"), _DATE_NAME.search(name)
+    is_numbered, is_long = _NUMBERING.fullmatch(name), len(column) >= _LONG_COUNT
+    if (
+        is_long
+        and first in ("0", "1")
+        and str(column[-1]).removesuffix(".0") == str(int(first) + len(column) - 1)
+    ):
+        is_counted = True
+    else:
+        is_counted = name in _COUNTING and len(column) >= 5
+    if not (is_dated or is_numbered or is_counted or re.match(_DAY, first)) or name.isdecimal():
+        return Role.NUMBER
+    text = text_of(column).drop_nulls()
+    values = text.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    is_serial = is_dated and any(((a < values) & (values < b)).all() for a, b in _SERIALS)
+    if text.str.contains(_DAY).all() or (is_serial and len(values)):
+        return Role.DATE
+    is_key = is_numbered and text.str.contains(r"^\d+$").all() and text.is_unique().all()
+    return Role.KEY if is_key or (is_counted and (np.diff(values) == 1).all()) else Role.NUMBER
+
+
+def _best_id(sheet: Sheet, roles: list[Role]) -> list[int]:
+    """The column that best names the rows: distinct, called an ID, and words before numbers."""
+    ranks = {}
+    for i, role in enumerate(roles):
+        if role in (Role.KEY, Role.TEXT):
+            text, name = text_of(sheet.columns[i]), sheet.names[i]
+            n_values, is_worded = (
+                text.drop_nulls().n_unique(),
+                not text.str.contains(r"^\d+$").all(),
+            )
+            is_prose = role == Role.TEXT and text.str.len_bytes().gt(60).any()
+            # Replicates repeat a name, but not so often that under a quarter of the names differ.
+            is_varied = (role == Role.KEY or i == 0) and 4 * n_values >= len(text)
+            if not is_prose and (n_values == len(text) or is_varied):
+                rank = n_values == len(text), is_called_id(name), is_worded, role == Role.KEY
+                ranks[i] = (*rank, not is_index(name))
+    return [max(ranks, key=ranks.__getitem__)] if ranks else []
+
+
+def is_called_id(name: str) -> bool:
+    return bool(_ID.fullmatch(plain(name)) or re.search("[a-z]{2}I[Dd]$", name))
+
+
+def is_index(name: str) -> bool:
+    return bool(_INDEX.fullmatch(plain(name)))
+
+
+def may_name_rows(name: str) -> bool:
+    """Whether a column's cells should stay as typed, in case they are the IDs."""
+    return is_called_id(name) or is_index(name) or bool(_NUMBERING.fullmatch(plain(name)))
