@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,3 +139,38 @@ def test_only_labels_turn_a_mat_file(tmp_path):
     np.save(tmp_path / "y.npy", np.arange(11) % 2)
     assert read(tmp_path / "t.mat").X.shape == (12, 11)
     assert read(tmp_path / "t.mat", labels=tmp_path / "y.npy").X.shape == (11, 12)
+
+
+@pytest.mark.parametrize(
+    ("folders", "labels"),
+    [
+        (["test/dog", "train/cat", "train/dog"], ["dog", "cat", "dog"]),
+        (["site1/cat", "site2/dog"], ["cat", "dog"]),
+        (["cat/images", "dog/images"], ["cat", "dog"]),
+        (["cat", "cat/more", "dog"], ["cat", "cat", "dog"]),
+        (["test", "train/cat"], [None, "cat"]),
+    ],
+)
+def test_the_deepest_folder_is_the_class(folders, labels, tmp_path):
+    for name in folders:
+        (tmp_path / name).mkdir(parents=True)
+        Image.new("L", (4, 4)).save(tmp_path / name / "a.png")
+    assert read(tmp_path).labels.tolist() == labels
+
+
+def test_linked_folders_are_followed_and_closed_ones_named(tmp_path, monkeypatch):
+    for name in ("set/cat", "set/closed", "elsewhere"):
+        (tmp_path / name).mkdir(parents=True)
+        Image.new("L", (4, 4)).save(tmp_path / name / "a.png")
+    for name, goal in [("dog", "elsewhere"), ("cat/loop", "set"), ("gone", "nowhere")]:
+        (tmp_path / "set" / name).symlink_to(tmp_path / goal)
+
+    def scandir(path, original=os.scandir):  # permissions do not bind root
+        if str(path).endswith("closed"):
+            raise PermissionError(13, "Permission denied", path)
+        return original(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    table = read(tmp_path / "set")
+    assert table.labels.tolist() == ["cat", "dog"]
+    assert set(dict(table.left_out)) == {"cat/loop", "closed", "gone"}

@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from maniport import read
 from maniport.io._comparisons import RowIndex, read_pairs, read_triplets
@@ -45,3 +46,40 @@ def test_pairs(index, tmp_path):
     (tmp_path / "p.csv").write_text("a,b\nboth,both\n")
     with pytest.raises(ValueError, match="header with at least two of the columns 'rna', 'atac'"):
         read_pairs(tmp_path / "p.csv", index)
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    (tmp_path / "items/sub").mkdir(parents=True)
+    for name in ("1.png", "10.png", "2.png", "sub/5.jpg"):
+        Image.new("L", (4, 4)).save(tmp_path / "items" / name)
+    return RowIndex({"items": read(tmp_path / "items")})
+
+
+@pytest.mark.parametrize(
+    ("content", "triplets"),
+    [
+        ("anchor,closer,farther\n5,10,2\n1.png,stimuli/2.png,5.jpg\n", [[3, 1, 2], [0, 2, 3]]),
+        (
+            "head,left,right,winner,loser,left_filename,right_filename,head_filename,"
+            "winner_filename\n1,2,5,5,2,1.png,10.png,2.png,10.png\n",
+            [[2, 1, 0]],
+        ),
+        ("image1,image2,image3,rt,odd\n1,2,5,0.4,2\n", [[0, 3, 2], [3, 0, 2]]),
+        ("x,y,z,Odd one out\n1,2,5,5\n", [[0, 2, 3], [2, 0, 3]]),
+    ],
+)
+def test_answers_from_other_tools(content, triplets, pictures, saved):
+    answers = read_triplets(saved(content), pictures)
+    assert answers.triplets.tolist() == triplets
+    assert answers.lines[0] == 2
+
+
+def test_answers_that_name_no_one_picture(pictures, saved, tmp_path):
+    with pytest.raises(ValueError, match="line 2: the odd one, '10', must be one of"):
+        read_triplets(saved("a,b,c,odd\n1,2,5,10\n"), pictures)
+    Image.new("L", (4, 4)).save(tmp_path / "items/5.png")
+    with pytest.raises(ValueError, match=r"'5' is ambiguous. Write one of '5.png', 'sub/5.jpg'"):
+        read_triplets(
+            saved("anchor,closer,farther\n5,1,2\n"), RowIndex({"items": read(tmp_path / "items")})
+        )

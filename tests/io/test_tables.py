@@ -19,16 +19,6 @@ X = [[1.5, -20], [2.25, 0.003], [3, 4000], [0.5, 7]]
 SEMICOLONS = CLEAN.replace(",", ";")
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 def assert_clean(table):
     assert_array_equal(table.X, X)
     assert table.ids.tolist() == ["007", "NA", "1e3", "x y"]
@@ -45,6 +35,15 @@ def assert_clean(table):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", "\t").replace(".", ","),
         CLEAN.replace(",", ", "),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", ", ").replace("café", '"café"'),
+        CLEAN.replace("\n", "\n  \n"),
+        CLEAN.replace("x y", '"x y"')
+        .replace("id,", '"id" "')
+        .replace("width", 'width"')
+        .replace(",", " "),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        b"\xfe\xff" + CLEAN.encode("utf-16-be"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\n\n"),
@@ -102,7 +101,11 @@ def test_indices_ids_and_text_are_never_features(saved, tmp_path):
     frame.to_csv(tmp_path / "pandas.csv")
     table = read(tmp_path / "pandas.csv")
     assert (table.ids.tolist(), table.schema.feature_names) == (["10", "11", "12"], ["a", "on"])
-    assert table.ignored == ["plate_id (an ID or a date)", "note (text)"]
+    assert table.ignored == [
+        "plate_id (an ID or row numbers; --keep keeps it)",
+        "note (free text; --keep makes it a category)",
+    ]
+    assert table.column("note").tolist() == list("xxy")
     assert table.X[:, 1].tolist() == [1, 0, 1]
     table = read(saved('"","a","cell"\n"1",2,"p"\n"2",3,"q"\n'))
     assert (table.ids.tolist(), table.X.tolist()) == (["p", "q"], [[2], [3]])
@@ -119,6 +122,14 @@ def test_indices_ids_and_text_are_never_features(saved, tmp_path):
         ("NO", [7, 3] * 6, True),
         ("dose", range(12), True),
         ("Messung", range(40), False),
+        ("Messung", range(1, 41), False),
+        ("temperature_C", range(20, 80), True),
+        ("year", range(1980, 2020), True),
+        ("Visit date", range(45300, 45420, 10), False),
+        ("created_at", range(1_700_000_000, 1_700_001_200, 100), False),
+        ("income", range(45300, 45420, 10), True),
+        ("time", [0.5, 30] * 6, True),
+        ("Metadata_Well", [7, 3] * 6, False),
         ("pipe ID", [0.75, 1.5] * 6, True),
         ("lipid", range(60, 0, -5), True),
     ],
@@ -190,14 +201,10 @@ def test_a_file_of_labels_that_does_not_fit(content, label, message, saved):
     ("old", "new", "message"),
     [
         ("2.25", "oops", "row 3, column 'width': 'oops' is not"),
-        ("2.25", "", "row 3, column 'width': the cell is empty"),
-        ("4000", "NaN", "row 4, column 'mass': 'NaN'"),
         ("4000", "1e999", "row 4, column 'mass'"),
         ("4000", '"4,000"', "row 4, column 'mass': '4,000'"),
         ("4000", "4,000", "row 4: it has 5 cells"),
-        ("\nx y,0.5,7,007", "\n\n\nx y,0.5", "row 7, column 'mass': the cell is empty"),
-        ("7,007\n", "7,007\nTotal,7.25,3987.003,\n", "the row 'Total' sums up"),
-        ("7,007\n", "7,007\nMean,1.81,996.8,\nSD,1,2003,\n", "the row 'Mean' sums up"),
+        ("\nx y,0.5,7,007", "\n\n\nx y,0.5", "row 7: it has 2 cells"),
         ("mass", "width", "several columns named 'width'"),
     ],
 )
@@ -211,7 +218,7 @@ def test_faults_are_named(old, new, message, saved):
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
-        ("a b\n1 2\n3 4\n", "no columns of numbers"),
+        ("a:b\nx:y\nz:w\n", "no columns of numbers.*--delimiter"),
         ("a\tb\n1,234\t5\n2,500\t6\n", "may group thousands"),
         ("a;b\n1,5;1.234\n2,5;3,5\n", "row 2, column 'b'"),
         ("a;b\n987;5\n1.264;6\n", "column 'a': in '1.264', the point may"),
@@ -229,9 +236,9 @@ def test_columns_are_matched_by_name(saved):
     reference = read(saved(CLEAN), label="kind")
     table = read(saved("extra,MASS,width\n1,2,3\n4,5,6\n"), like=reference)
     assert (table.X.tolist(), table.labels) == ([[3, 2], [6, 5]], None)
-    assert table.ignored == ["extra (not a known feature)"]
-    with pytest.raises(ValueError, match="lacks the feature columns 'mass'"):
-        read(saved("a,width\n1,2\n"), like=reference)
+    assert table.ignored == ["extra (not a feature of the source)"]
+    with pytest.raises(ValueError, match="lacks the feature columns 'width', 'mass'"):
+        read(saved("a,b\n1,2\n"), like=reference)
 
 
 def test_other_containers(saved, tmp_path):

@@ -15,9 +15,10 @@ from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.columns.names import position
 from maniport.io._limits import check_archive, check_expansion, check_width
+from maniport.io._numbers import blank_codes
 from maniport.io._sources import blaming
 from maniport.io._table import Options, Schema, Table
-from maniport.io._text import as_text, is_number
+from maniport.io._text import as_text
 
 
 def read_npy(path: Path, options: Options) -> Iterator[Table]:
@@ -70,16 +71,13 @@ def read_svmlight(path: Path, options: Options) -> Iterator[Table]:
 
 def in_batches(table: Table, options: Options) -> Iterator[Table]:
     """A matrix's rows as checked floats, with NaN for the codes that were declared blanks."""
-    codes = [float(code) for code in options.missing if is_number(code) and "," not in code]
     width = max(table.X.shape[1], options.like.n_features if options.like else 0)
     for rows in options.batches(table.X.shape[0], width):
         X = table.X if rows == slice(0, table.X.shape[0]) else table.X[rows]
-        if codes:
-            X = X.astype(X.dtype if X.dtype == np.float32 else np.float64)
-            values = X.data if sp.issparse(X) else X
-            values[np.isin(values, np.array(codes, X.dtype))] = np.nan
         name = f"{table.path}, from row {rows.start}," if rows.start else str(table.path)
-        X = check_rows(name, X, blanks=True, names=table.schema.feature_names)
+        X = check_rows(
+            name, blank_codes(X, options.missing), blanks=True, names=table.schema.feature_names
+        )
         ids, labels = (None if v is None else v[rows] for v in (table.given_ids, table.labels))
         yield replace(table, X=X, given_ids=ids, labels=labels)
 

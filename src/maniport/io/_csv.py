@@ -23,6 +23,8 @@ from maniport.io._text import is_number
 
 #: Bytes that show the encoding and the layout, and characters that are parsed at a time.
 _SAMPLE, _BLOCK = 1 << 21, 1 << 24
+#: A quoted cell, and any spaces that pad it.
+_QUOTED = re.compile(r'("(?:[^"]|"")*+")(?: +(?=[,;|\t]|$))?')
 _QUOTE = "A quote opens a cell and is not closed in it. Remove it, or write out a ditto mark."
 
 
@@ -155,8 +157,10 @@ def _records(
     lines: Iterable[str], delimiter: str, first_line: int = 1
 ) -> Iterator[tuple[int, list[str] | None]]:
     """Each row's line and cells. A row whose quotes are faulty is None, and is the last."""
-    tidy = (re.sub(r'" +(?=[,;\t]|$)', '"', line) if '" ' in line else line for line in lines)
-    tidy = (f"{line.strip()}\n" for line in tidy) if delimiter == " " else tidy
+    if delimiter == " ":
+        tidy = (f"{line.strip()}\n" for line in lines)
+    else:
+        tidy = (_QUOTED.sub(r"\1", line) if '" ' in line else line for line in lines)
     reader = csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = first_line
     try:

@@ -30,7 +30,7 @@ def share_features(tables: list[Table], keep: tuple[str, ...] = ()) -> list[Tabl
     goal = max(scales, key=lambda s: (bool(s.base), s.kind != "counts"), default=None)
     tables = [_on_scale(table, goal, "another input") for table in tables]
     source, like = tables[0], tables[0].schema
-    common = [c for c in like.codes or () if all(c in (t.schema.codes or [c]) for t in tables)]
+    common = sorted(set.intersection(*(set(t.schema.codes or ()) for t in tables)))
     found = [(np.arange(like.n_features), source), *(_locate(t, like) for t in tables[1:])]
     reasons = {
         j: f"not in {table.path.name}"

@@ -1,8 +1,9 @@
 """Files of labels, for data that has no label column."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ class _Join:
 
     names: list[str | None]
     keys: list[int]
-    rows: list[list[int]] | None
+    rows: list[list[int]]
 
 
 def open_labels(source: Path, options: Options) -> LabelFile:
@@ -67,88 +68,69 @@ def labelled(table: Table, file: LabelFile, name: str | None) -> Table:
     _refuse_renumbered(table, file)
     columns = [own for own in file.columns if not (is_index(own[0]) and _counts_up(own[1:]))]
     columns = columns or file.columns
-    headings = [column[0] for column in columns]
-    named = position(headings, name)
-    joins = list(_joins(table, columns, named))
-    good = [join for join in joins if join.rows]
-    keys = {i for join in good for i in join.keys}
-    ids = [i for i, own in enumerate(columns) if i != named and _may_be_ids(own)]
-    is_alone = len(columns) == 1 and not (
-        is_called_id(headings[0]) or _are_names(table, columns[0])
-    )
-    keys = keys or set(() if is_alone else ids[:1])
-    if not (
-        rest := [i for i in range(len(columns)) if i not in keys] if named is None else [named]
-    ):
+    named = position(headings := [column[0] for column in columns], name)
+    free = {i: column for i, column in enumerate(columns) if i != named}
+    tried = _joins(table, free) if len(columns) > 1 else []
+    joins = [join for join in tried if join.rows]
+    ids = [
+        i for i in free if _may_be_ids(free[i]) and (len(free) > 1 or _are_names(table, free[i]))
+    ]
+    keys = [i for join in joins or tried for i in join.keys] or ids[:1]
+    rest = [i for i in free if i not in keys] if named is None else [named]
+    if not rest:
         raise InputError(f"{file.path} has IDs but no labels. Add a column of labels beside them.")
     if len(rest) > 1:
         fault = f"has no column {name!r}" if name else "has several columns"
         raise InputError(f"{file.path} {fault}. Name one of {listing(headings)} with --label.")
-    cells = columns[rest[0]]
-    if good:
-        labels = _agreed(table, file, cells, good)
-    elif failed := [join for join in joins if rest[0] not in join.keys]:
-        own, theirs = _cells(table, failed[0].names[0]), columns[failed[0].keys[0]]
+    if tried and not joins:
+        own, theirs = _cells(table, tried[0].names[0]), columns[tried[0].keys[0]]
         raise InputError(
-            f"{file.path} has no label for the row {min(set(own) - set(theirs), default='')!r} of "
+            f"{file.path} has no label for the row {min(set(own) - set(theirs) or own)!r} of "
             f"{table.path}, by its column {theirs[0]!r}, which holds {listing(theirs[1:4])}. "
             "Choose the table's IDs with --id, or give a file of labels alone."
         )
+    cells = columns[rest[0]]
+    if joins:
+        labels = _agreed(table, file, cells, joins)
     else:
         labels = _in_order(table, file, cells, headed=named is not None)
-    return _without_keys(
-        replace(table, labels=np.array([label or None for label in labels], object)), good, cells[0]
-    )
+    table = replace(table, labels=np.array([label or None for label in labels], object))
+    return _without_keys(table, joins, cells[0])
 
 
-def _joins(table: Table, columns: list[list[str]], named: int | None) -> Iterator[_Join]:
-    """Every way to join that works, and those that ought to but do not."""
-    free, names = [i for i in range(len(columns)) if i != named], table.columns
-    places = positions(names, [columns[i][0] or "\0" for i in free])
-    shared = {i: names[j] for i, j in zip(free, places, strict=True) if j is not None}
-    shared = {i: name for i, name in shared.items() if table.column(name) is not None}
-    is_numbered = is_index(table.schema.id or "") and _counts_up(_cells(table, None))
-    for i in free:
-        cells, is_key = columns[i], _may_be_ids(columns[i])
-        if table.given_ids is not None and (is_key or i not in shared):
-            rows = _rows_of(table, _cells(table, None), cells)
-            if rows and not (is_numbered and shared and i not in shared):
-                yield _Join([None], [i], rows)
-                continue
-        if i in shared and len(columns) > 1:
-            own = _cells(table, shared[i])
-            if len(set(cells)) == len(cells) or (is_key and own != cells[1:]):
-                yield _Join([shared[i]], [i], _rows_of(table, own, cells))
-        elif is_key:
-            for name in names[:_MOST_SEARCHED] if len(columns) > 1 else ():
-                if len(set(own := _cells(table, name))) == table.X.shape[0] and (
-                    rows := _rows_of(table, own, cells)
-                ):
-                    yield _Join([name], [i], rows)
-            if table.given_ids is not None and not is_numbered:
-                yield _Join([None], [i], None)
-    together = [
-        i
-        for i in shared
-        if i != len(columns) - 1 or named is not None or len(shared) < len(columns)
-    ]
-    if together and len(columns) > 1:  # such as a plate and a well
-        own = list(
-            map(
-                "/".join,
-                zip(*(map(_loosely, _cells(table, shared[i])) for i in together), strict=True),
-            )
-        )
-        cells = list(
-            map("/".join, zip(*(map(_loosely, columns[i]) for i in together), strict=True))
-        )
-        is_unique = len(set(cells)) == len(cells)
-        if (len(together) > 1 and is_unique) or own != cells[1:]:
-            yield _Join(
-                [shared[i] for i in together],
-                together,
-                _rows_of(table, own, cells) if is_unique else None,
-            )
+def _joins(table: Table, free: dict[int, list[str]]) -> list[_Join]:
+    """The joins that work, and without rows those that ought to."""
+
+    def join(names: list[str | None], keys: list[int]) -> _Join:
+        own, theirs = _merged([_cells(table, n) for n in names]), _merged([free[i] for i in keys])
+        return _Join(names, keys, _rows_of(table, own, theirs))
+
+    names = [*table.others, *(table.schema.feature_names or ())]
+    places = zip(free, positions(names, [own[0] for own in free.values()]), strict=True)
+    shared = {i: names[j] for i, j in places if j is not None}
+    keys = [i for i in free if _may_be_ids(free[i])]
+    joins = [join([shared[i]], [i]) for i in shared if len(set(free[i])) == len(free[i])]
+    # An index that merely counts the rows would match any small numbers.
+    is_counted = is_index(table.schema.id or "") and _counts_up(_cells(table, None))
+    if table.given_ids is not None and not (is_counted and shared):
+        by_id = [join([None], [i]) for i in free if i in keys or i not in shared]
+        joins += [own for own in by_id if own.rows or (own.keys[0] in keys[:1] and not is_counted)]
+    if keys and not any(own.rows for own in joins):  # the two files may name the key differently
+        distinct = [
+            n for n in names[:_MOST_SEARCHED] if len(set(_cells(table, n))) == len(table.ids)
+        ]
+        joins += [own for n, i in product(distinct, keys) if (own := join([n], [i])).rows]
+    if shared and not any(own.rows for own in joins):  # such as a plate and a well
+        together = join(list(shared.values()), list(shared))
+        is_in_order = together.rows == [[row + 1] for row in range(len(table.ids))]
+        joins += [] if is_in_order and len(shared) == 1 else [together]
+    return joins
+
+
+def _merged(columns: list[list[str]]) -> list[str]:
+    if len(columns) == 1:
+        return columns[0]
+    return ["/".join(map(_loosely, cells)) for cells in zip(*columns, strict=True)]
 
 
 def _cells(table: Table, name: str | None) -> list[str]:
@@ -167,7 +149,7 @@ def _may_be_ids(column: list[str]) -> bool:
 
 def _are_names(table: Table, column: list[str]) -> bool:
     """Whether a lone column differs in every row, as no labels do, or is one of the table's."""
-    is_shared = position(table.columns, column[0]) is not None
+    is_shared = position(table.columns, column[0]) is not None or is_called_id(column[0])
     return len(set(column)) == len(column) and (
         is_shared or (len(column) > 10 and not holds_numbers(column))
     )
@@ -189,8 +171,8 @@ def _refuse_renumbered(table: Table, file: LabelFile) -> None:
         )
 
 
-def _rows_of(table: Table, ids: list[str], cells: list[str]) -> list[list[int]] | None:
-    """For each of `ids`, the cells that hold it. None if any has none."""
+def _rows_of(table: Table, ids: list[str], cells: list[str]) -> list[list[int]]:
+    """For each of `ids`, the cells that hold it. Nothing if any has none."""
     if cells[-len(ids) :] == ids:  # then even an ID that repeats has a label of its own
         return [[row] for row in range(len(cells) - len(ids), len(cells))]
     spellings: list[Callable[[str], str]] = [composed, _loosely, picture_name]
@@ -200,7 +182,7 @@ def _rows_of(table: Table, ids: list[str], cells: list[str]) -> list[list[int]] 
             places.setdefault(spell(cell), []).append(row)
         if all(spell(id_) in places for id_ in ids):
             return [places[spell(id_)] for id_ in ids]
-    return None
+    return []
 
 
 def _loosely(id_: str) -> str:
@@ -212,7 +194,7 @@ def _agreed(table: Table, file: LabelFile, cells: list[str], joins: list[_Join])
     """Each row's label, which must be the same by every match and every join."""
     found = [
         {cells[row] for rows in own for row in rows}
-        for own in zip(*(j.rows or () for j in joins), strict=True)
+        for own in zip(*(j.rows for j in joins), strict=True)
     ]
     for id_, labels in zip(table.ids, found, strict=True):
         if len(labels) > 1:
@@ -220,7 +202,8 @@ def _agreed(table: Table, file: LabelFile, cells: list[str], joins: list[_Join])
                 dict.fromkeys(name or table.schema.id or "ID" for j in joins for name in j.names)
             )
             raise InputError(
-                f"{file.path} gives {str(id_)!r} the labels {listing(sorted(labels))}, joined by {keys}."
+                f"{file.path} gives {str(id_)!r} the labels {listing(sorted(labels))}, when joined "
+                f"by {keys}. Keep one column that tells the rows apart."
             )
     return [min(labels) for labels in found]
 

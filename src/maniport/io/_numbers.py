@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+import scipy.sparse as sp
 
 from maniport._errors import InputError
-from maniport._types import Array
+from maniport._types import Array, Matrix
 from maniport.io._table import Sheet
 from maniport.io._text import BLANKS, NUMBER, is_number
 
@@ -69,6 +70,16 @@ def to_numbers(sheet: Sheet, places: list[int], needed: set[int], missing: Seque
             f"plain, finite number{mark if re.match(NUMBER, cell) else ''}. Mend it, declare it a "
             "blank with --missing, or leave the column out with --ignore."
         )
+    return blank_codes(X, missing)
+
+
+def blank_codes(X: Matrix, missing: Sequence[str]) -> Matrix:
+    """`X`, or a copy with NaN for the numbers that were declared to be blanks."""
+    if not (codes := [float(code.replace(",", ".")) for code in missing if is_number(code)]):
+        return X
+    X = X.astype(X.dtype if X.dtype == np.float32 else np.float64)
+    values = X.data if sp.issparse(X) else X
+    values[np.isin(values, np.array(codes, X.dtype))] = np.nan
     return X
 
 

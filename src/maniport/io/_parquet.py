@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from maniport._types import Array
 from maniport.columns.names import selected
@@ -28,6 +29,7 @@ class _Parquet:
 
     path: Path
     scan: pl.LazyFrame
+    n_rows: int
     lengths: dict[str, int]
     index: list[str]
     left_out: list[tuple[str, str]]
@@ -62,91 +64,60 @@ def read_parquet(path: Path, options: Options) -> Iterator[Table]:
     """A column of equally long lists, such as embeddings, becomes that many features."""
     with blaming(path):
         file = _open(path, options)
-        n_rows = file.scan.select(pl.len()).collect().item()
         width = len(file.scan.collect_schema()) + sum(file.lengths.values())
-    if options.lazy and n_rows:
-        yield _lazy_table(file, n_rows, options)
-    elif batches := options.batches(n_rows, width):
+    if options.lazy and file.n_rows:
+        yield _lazy_table(file, options)
+    elif batches := options.batches(file.n_rows, width):
         check_expansion(path, 8 * batches[0].stop * width)
         yield from tables_of(map(file.sheet, batches), options)
 
 
 def _open(path: Path, options: Options) -> _Parquet:
-    parts = [part.absolute() for part in (parquet_parts(path) if path.is_dir() else [path])]
-    scan = pl.scan_parquet(
-        parts, glob=False, hive_partitioning=parts[0].parent != path.absolute() and path.is_dir()
-    )
-    kinds, lengths, left_out = scan.collect_schema(), {}, []
+    parts = parquet_parts(path.absolute()) if path.is_dir() else [path.absolute()]
+    is_nested = path.is_dir() and parts[0].parent != path.absolute()
+    scan = pl.scan_parquet(parts, glob=False, hive_partitioning=is_nested)
+    kinds, lengths, left_out = scan.collect_schema(), {}, {}
     ignored = selected(kinds.names(), options.ignore)
     for i, (name, kind) in enumerate(kinds.items()):
-        if i in ignored and (kind.is_nested() or kind == pl.Binary):
-            left_out.append((name, Role.IGNORED.value))
-        elif isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():
+        if kind.is_nested() or kind in (pl.Binary, pl.Duration):
+            left_out[name] = Role.IGNORED.value if i in ignored else "neither numbers nor text"
+        if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric() and i not in ignored:
             sizes = pl.col(name).cast(pl.List(kind.inner)).list.len().drop_nulls().unique()
+            left_out[name] = "lists that differ in length"
             if len(found := scan.select(sizes).collect().to_series()) == 1 and found[0]:
                 lengths[name] = found[0]
-            else:
-                left_out.append((name, "lists that differ in length"))
-        elif kind.is_nested() or kind == pl.Binary:
-            left_out.append((name, "neither numbers nor text"))
-        elif kind == pl.Duration:
-            scan = scan.with_columns(pl.col(name).dt.to_string("polars").str.replace("^", "after "))
-    index = json.loads(pl.read_parquet_metadata(parts[0]).get("pandas", "{}")).get(
-        "index_columns", []
-    )
+                del left_out[name]
+    n_rows, scan = scan.select(pl.len()).collect().item(), scan.drop(cs.by_name(*left_out))
+    stored = json.loads(pl.read_parquet_metadata(parts[0]).get("pandas", "{}"))
+    index = stored.get("index_columns", [])
     if index and isinstance(span := index[0], dict):  # pandas stores a range without its values
-        index = [span["name"] or "index"]
-        is_whole = (
-            len(range(span["start"], span["stop"], span["step"]))
-            == scan.select(pl.len()).collect().item()
-        )
-        if (
-            is_whole
-            and index[0] not in kinds
-            and (span["name"], span["start"], span["step"]) != (None, 0, 1)
-        ):
-            scan = scan.with_row_index(index[0]).with_columns(
-                pl.first().cast(pl.Int64) * span["step"] + span["start"]
-            )
-        else:
-            index = []
-    return _Parquet(
-        path,
-        scan.select(pl.selectors.all() - pl.selectors.by_name(*dict(left_out))),
-        lengths,
-        index,
-        left_out,
-    )
+        rows, index = range(span["start"], span["stop"], span["step"]), []
+        if len(rows) == n_rows and rows != range(n_rows) and "index" not in kinds:
+            scan, index = scan.with_row_index(), ["index"]
+            scan = scan.with_columns(pl.first().cast(pl.Int64) * rows.step + rows.start)
+    return _Parquet(path, scan, n_rows, lengths, index, list(left_out.items()))
 
 
-def _lazy_table(file: _Parquet, n_rows: int, options: Options) -> Table:
+def _lazy_table(file: _Parquet, options: Options) -> Table:
     """Features as a Dask array that workers read for themselves; the rest is read here."""
     import dask
     import dask.array as da
 
     head = file.sheet(slice(0, 1000))
-    roles = assign_roles(head, options)
-    kinds = [Role.TEXT if role == Role.CATEGORY else role for role in roles.roles]
-    roles, places = replace(roles, roles=kinds), roles.of(Role.NUMBER)
-    table = table_of(head, roles, options)
+    found = assign_roles(head, options)
+    roles = replace(found, roles=[Role.UNSENT if r == Role.CATEGORY else r for r in found.roles])
+    table, places = table_of(head, roles, options), roles.of(Role.NUMBER)
 
+    @dask.delayed
     def block(rows: slice) -> Array:
         return to_numbers(file.sheet(rows), places, roles.needed, options.missing)
 
     blocks = [
-        da.from_delayed(
-            dask.delayed(block)(rows), (rows.stop - rows.start, len(places)), table.X.dtype
-        )
-        for rows in Options(batch_size=_LAZY_BLOCK).batches(n_rows, len(places))
+        da.from_delayed(block(rows), (rows.stop - rows.start, len(places)), table.X.dtype)
+        for rows in Options(batch_size=_LAZY_BLOCK).batches(file.n_rows, len(places))
     ]
     wanted = roles.of(Role.ID, Role.LABEL)
-    names = [head.names[i] for i in wanted]
-    keys = replace(file, scan=file.scan.select(pl.selectors.by_name(*names))).sheet(
-        slice(0, n_rows)
-    )
-    rest = table_of(keys, replace(roles, roles=[kinds[i] for i in wanted]), options)
-    left_out = [
-        (n, "text, which a cluster does not take" if why == Role.TEXT else why)
-        for n, why in table.left_out
-    ]
-    return replace(rest, X=da.concatenate(blocks), schema=table.schema, left_out=left_out)
+    scan = file.scan.select(cs.by_name(*(head.names[i] for i in wanted)))
+    keys = replace(file, scan=scan).sheet(slice(0, file.n_rows))
+    rest = table_of(keys, replace(roles, roles=[roles.roles[i] for i in wanted]), options)
+    return replace(rest, X=da.concatenate(blocks), schema=table.schema, left_out=table.left_out)

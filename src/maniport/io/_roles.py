@@ -46,6 +46,7 @@ class Role(StrEnum):
     KEY = "an ID or row numbers; --keep keeps it"
     DATE = "a date or time; --keep keeps it"
     METADATA = "metadata; --keep keeps it"
+    UNSENT = "a category, which a cluster does not take"
     EMPTY = "empty"
     IGNORED = "as asked"
 

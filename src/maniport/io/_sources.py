@@ -34,7 +34,7 @@ def blaming(path: Path) -> Iterator[None]:
         raise
     except UnicodeError:
         raise InputError(
-            f"{path} is not text in one encoding that could be told. Give its --encoding."
+            f"{path} is not text, or is in another encoding. Give its --encoding."
         ) from None
     except Exception as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
