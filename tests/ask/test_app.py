@@ -77,6 +77,15 @@ def test_restarts_repeat_nothing_until_no_question_is_left(start, tmp_path):
     assert state["answered"] == 8
 
 
+def test_categories_and_blanks_are_shown(start, tmp_path):
+    (tmp_path / "c.csv").write_text("x,y,hue\n" + ",0.5,red\n,1.5,blue\n" * 3 + "1.5,2.5,\n")
+    client = start(["c.csv"], [])
+    rows = {str(item["fields"]) for _ in range(20) for item in act(client, "skip").json["question"]}
+    assert str([["x", ""], ["y", "0.5"], ["hue", "red"]]) in rows
+    assert str([["x", "1.5"], ["y", "2.5"], ["hue", ""]]) in rows
+    assert start(["c.csv"], ["Y"]).get("/state").json["question"][0]["fields"][0][1].endswith(".5")
+
+
 def test_a_file_that_a_spreadsheet_saved_is_continued(start, tmp_path):
     (tmp_path / "answers.csv").write_text("Farther;anchor;closer\r\nb:9;a:1;b:2", "utf-8-sig")
     act(start())

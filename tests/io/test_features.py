@@ -184,14 +184,14 @@ def test_a_category_must_be_in_every_input_with_shared_values(saved):
 def test_a_code_for_no_data_is_refused_until_declared(code, saved, rng, tmp_path):
     frame = pd.DataFrame(rng.normal(20, 3, (60, 2)).round(1), columns=["a", "b"])
     source, path = read(saved(frame)), saved(frame.assign(b=frame["b"].mask(frame.index < 5, code)))
-    with pytest.raises(InputError, match=r"column 'b': .* repeats.*--missing"):
+    with pytest.raises(InputError, match=r"repeats in the column 'b'.*--missing"):
         read(path, like=source)
     for inputs in ([source, read(path)], [read(path), source]):
-        with pytest.raises(InputError, match="in this input only"):
+        with pytest.raises(InputError, match="--keep 'b'"):
             share_features(inputs)
     assert read(path, like=source, missing=code).n_blanks == 5
     assert read(path, like=source, keep="b").X[0, 1] == code
-    assert share_features([read(path), read(path)])[1].n_blanks == 0
+    assert "--missing" in share_features([read(path), read(path)])[1].notes[0]
     np.save(tmp_path / "t.npy", read(path).X.astype(np.float32))
     assert read(tmp_path / "t.npy", missing=code).n_blanks == 5
 

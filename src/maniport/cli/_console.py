@@ -65,6 +65,7 @@ class Summary:
 def reporting(as_json: bool) -> Iterator[Summary]:
     """Show a spinner on a terminal and warnings as single lines, then print the summary."""
     summary, logger = Summary(), logging.getLogger("maniport")
+    logging.getLogger("bs4").setLevel(logging.ERROR)  # the reader refuses such bytes by itself
     with _spinner() as handler, warnings.catch_warnings(record=True) as caught:
         level = logger.level
         logger.addHandler(handler)

@@ -31,11 +31,10 @@ class Reading:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Reading":
         """From a command's parameters, by name."""
-        lists = {name: tuple(given.get(name) or ()) for name in ("ignore", "keep", "missing")}
-        single = {name: given[name] for name in ("header", "encoding", "delimiter", "transpose")}
-        options = Options(
-            given.get("label"), given["id_"], lazy=bool(given.get("scheduler")), **lists, **single
-        )
+        names = ("label", "header", "encoding", "delimiter", "transpose")
+        values: dict[str, Any] = {name: given.get(name) for name in names}
+        values |= {name: tuple(given[name] or ()) for name in ("ignore", "keep", "missing")}
+        options = Options(id=given["id_"], lazy=bool(given.get("scheduler")), **values)
         return cls(options, list(given.get("labels") or ()))
 
     def paths(self, *sources: str | None) -> list[Path]:
@@ -90,8 +89,9 @@ def only_numbers(table: Table, method: str) -> Table:
     )
     if table.n_blanks:
         row, column = (own[0] for own in _blanks(table.X))
+        name = table.schema.names[column]
         raise InputError(
-            f"{table.path}: the row {table.id_of(row)!r} has no value for {table.schema.names[column]!r}, "
+            f"{table.path}: the row {table.id_of(row)!r} has no value for {name!r}, "
             f"and {method} takes no blanks. Fill them in, or use the default method."
         )
     return table

@@ -27,7 +27,7 @@ def find_codes(X: Array) -> dict[int, float]:
             gaps = np.maximum(low - extreme, extreme - high) / np.where(
                 high > low, high - low, np.nan
             )
-            flipped = (extreme <= -99) & (low >= 0)
+            flipped = (extreme <= -99) & ~(low < 0)
             for j in np.flatnonzero((counts > 1) & ((gaps > _CUSTOMARY_GAP) | flipped)):
                 code = float(str(extreme[j]))  # float32's -99.9 is not float64's
                 varied = len(np.unique(rest[:, j])) > _FEWEST_VALUES

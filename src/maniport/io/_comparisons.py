@@ -126,12 +126,9 @@ def _layout(names: list[str], header: Sequence[str]) -> _Layout | None:
     stems = [name[:-1] for name in names if name[-1:] in ("1", "a", "A")]
     trios = [find(*(stem + end for end in ends)) for stem in stems for ends in ("123", "abc")]
     trios += [find("left", "middle", "right"), find("first", "second", "third"), rest]
-    shown = next((trio for trio in trios if len(trio) == 3), None)
-    return (
-        shown
-        and (lambda cells, at: _odd_one_out([cells[i] for i in shown], cells[odd[0]], at))
-        or None
-    )
+    if not (shown := next((trio for trio in trios if len(trio) == 3), None)):
+        return None
+    return lambda cells, place: _odd_one_out([cells[i] for i in shown], cells[odd[0]], place)
 
 
 def _ranked(head: str, winner: str, left: str, right: str) -> list[str]:

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -18,11 +18,14 @@ import polars as pl
 from maniport._errors import InputError
 from maniport.io._grid import HEAD_ROWS, Cells, Grid
 from maniport.io._limits import check_expansion
+from maniport.io._numbers import holds_numbers
 from maniport.io._sources import blaming, open_bytes
 from maniport.io._text import is_number
 
 #: Bytes that show the encoding and the layout, and characters that are parsed at a time.
 _SAMPLE, _BLOCK = 1 << 21, 1 << 24
+#: In this order, unless a byte-order mark says otherwise.
+_ENCODINGS = ["utf-8", "cp1252"]
 #: A quoted cell, and any spaces that pad it.
 _QUOTED = re.compile(r'("(?:[^"]|"")*+")(?: +(?=[,;|\t]|$))?')
 _QUOTE = "A quote opens a cell and is not closed in it. Remove it, or write out a ditto mark."
@@ -47,55 +50,57 @@ class TextFile:
             line = int(lines[-1])
 
     def _parse(self, block: bytes | Path, grid: Grid, line: int, floats: set[int]) -> Cells:
-        def data() -> bytes:
-            return block if isinstance(block, bytes) else block.read_bytes().split(b"\n", skip)[-1]
-
-        def read(source: bytes | Path, typed: set[int]) -> list[pl.Series]:
+        def read(source: bytes | Path, typed: set[int], lenient: bool = False) -> list[pl.Series]:
             return pl.read_csv(
                 source,
                 has_header=False,
-                skip_lines=skip if isinstance(source, Path) else 0,
+                skip_lines=line - 1 if isinstance(source, Path) else 0,
                 separator=self.delimiter,
                 schema={str(i): pl.Float64 if i in typed else pl.String for i in range(grid.width)},
                 decimal_comma=grid.decimal_comma,
+                ignore_errors=lenient,
                 raise_if_empty=False,
                 glob=False,
             ).get_columns()
 
-        skip, columns = line - 1, None
+        data, columns = _mapped(block, line), []
         # Among decimal commas Polars takes a point as decimal too, though it may group thousands.
-        has_points = grid.decimal_comma and re.search(rb"\.\d{3}\b", data())
-        for typed in [floats, set()] if floats and not has_points else [set[int]()]:
-            with suppress(pl.exceptions.PolarsError):
-                columns = columns or read(block, typed)
-        if columns is None or self._may_be_ragged(columns, grid, data):
+        floats = set() if grid.decimal_comma and re.search(rb"\.\d{3}\b", data) else floats
+        with suppress(pl.exceptions.PolarsError):
+            columns = read(block, floats)
+        with suppress(pl.exceptions.PolarsError):
+            if not columns:  # a column that holds a word stays text, so that the word can be named
+                trial = read(block, floats, lenient=True)
+                columns = read(block, {i for i in floats if not trial[i].has_nulls()})
+        if not columns or self._may_be_ragged(columns, grid, data):
             with blaming(self.path):
-                columns = read(self._standard(data().decode(), grid, line), set())
+                columns = read(self._standard(str(data, "utf-8-sig"), grid, line), set())
         spans = np.ones(len(columns[0]), np.intp)
         for column in columns:
             if column.dtype == pl.String and column.str.contains("\n", literal=True).any():
                 spans += column.str.count_matches("\n", literal=True).fill_null(0).to_numpy()
         return columns, line + np.r_[0, spans.cumsum()]
 
-    def _may_be_ragged(
-        self, columns: list[pl.Series], grid: Grid, data: Callable[[], bytes]
-    ) -> bool:
+    def _may_be_ragged(self, columns: list[pl.Series], grid: Grid, data: memoryview) -> bool:
         """Polars pads a short row, takes spaces for empty cells, and lets a quote join rows."""
         texts = [column for column in columns if column.dtype == pl.String]
         cells = pl.concat(texts) if texts else pl.Series(dtype=pl.String)
-        if cells.str.contains(rf'\n|^ +"|^[{re.escape(self.delimiter)}]$').any():
+        if cells.str.contains(rf'\n|^ +"|^\x{ord(self.delimiter):02x}$').any():
             return True
-        if not columns[-1 if self.delimiter == " " else grid.n_needed - 1].has_nulls():
-            return self.delimiter == " " and any(column.has_nulls() for column in columns)
-        quoted = int(cells.str.count_matches(self.delimiter, literal=True).sum())
-        n_between = data().count(self.delimiter.encode()) - quoted
-        return self.delimiter == " " or n_between != len(columns[0]) * (grid.width - 1)
+        if self.delimiter == " ":
+            return any(column.has_nulls() for column in columns)
+        if not columns[grid.n_needed - 1].has_nulls():
+            return False
+        parts = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // _SAMPLE)
+        n_found = sum(np.count_nonzero(part == ord(self.delimiter)) for part in parts)
+        n_quoted = cells.str.count_matches(self.delimiter, literal=True).sum()
+        return n_found != int(n_quoted) + len(columns[0]) * (grid.width - 1)
 
     def _standard(self, text: str, grid: Grid, first_line: int) -> bytes:
         """The text in the form of RFC 4180, or a refusal that names the faulty line."""
         writer = csv.writer(out := io.StringIO(), delimiter=self.delimiter, lineterminator="\n")
-        for line, row in _records(io.StringIO(text, None), self.delimiter, first_line):
-            if row is None or any(self._swallows(cell, grid) for cell in row if not cell.isalnum()):
+        for line, row in _records(self.path, io.StringIO(text, None), self.delimiter, first_line):
+            if self._has_swallowed(row, grid):
                 raise InputError(f"{self.path}, line {line}: {_QUOTE}")
             if any(row[grid.width :]) or (any(row) and len(row) < grid.n_needed):
                 raise InputError(
@@ -106,14 +111,29 @@ class TextFile:
             writer.writerow((row + [""] * grid.width)[: grid.width])
         return out.getvalue().encode()
 
-    def _swallows(self, cell: str, grid: Grid) -> bool:
+    def _has_swallowed(self, row: list[str], grid: Grid) -> bool:
         """Whether two stray quotes have made one cell of several, or of whole rows."""
-        if "\n" not in cell or cell.count(self.delimiter) < grid.width - 1:
-            return cell == self.delimiter and grid.n_needed < grid.width
-        parts = cell.replace("\n", self.delimiter).split(self.delimiter)
-        if grid.numeric and sum(bool(is_number(p.strip())) for p in parts) >= len(grid.numeric) / 2:
-            return True
-        return cell.count(self.delimiter) == cell.count("\n") * (grid.width - 1) > 0
+        if "\n" not in "".join(row):
+            return len(row) < grid.width and self.delimiter in row
+        # Were its quotes mere characters, its first line and its last would each be a row.
+        cells = [cell if "\n" in cell else cell.replace(self.delimiter, "") for cell in row]
+        first, *_, last = self.delimiter.join(cells).split("\n")
+        return all(_is_row(line.split(self.delimiter), grid) for line in (first, last))
+
+
+def _is_row(cells: list[str], grid: Grid) -> bool:
+    if not grid.numeric:
+        return len(cells) == grid.width > 1
+    numbers = [cells[i].strip() for i in grid.numeric if len(cells) >= grid.n_needed]
+    return bool(numbers) and holds_numbers(numbers) is not False
+
+
+def _mapped(block: bytes | Path, line: int) -> memoryview:
+    """A block's bytes, or a file's from `line` on without reading them yet."""
+    if isinstance(block, bytes):
+        return memoryview(block)
+    with block.open("rb") as file:
+        return np.memmap(block, mode="r")[sum(map(len, islice(file, line - 1))) :].data
 
 
 def open_text(path: Path, encoding: str | None, delimiter: str | None) -> Grid:
@@ -125,38 +145,34 @@ def open_text(path: Path, encoding: str | None, delimiter: str | None) -> Grid:
     if len(sample) == _SAMPLE:  # do not cut a character in two
         sample = sample.rstrip(bytes(range(128, 256)))
     encoding = (
-        encoding or UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding
+        encoding or UnicodeDammit(sample or b" ", user_encodings=_ENCODINGS).original_encoding
     )
     try:
         encoding = codecs.lookup(encoding or "utf-8").name
     except LookupError:
         raise InputError(f"--encoding: there is no encoding {encoding!r}.") from None
-    start = next(_blocks(path, encoding, 1, _SAMPLE // 8), b"").decode()
-    if "\0" in start.partition("\n")[0]:
-        raise InputError(f"{path} is not text in {encoding}. If it is text, give its --encoding.")
     delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter)
     if delimiter and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
         raise InputError(f"--delimiter must be one character, tab or space, not {delimiter!r}.")
-    delimiter = delimiter or _delimiter(start)
-    with blaming(path), io.TextIOWrapper(open_bytes(path), encoding) as file:
-        lines = (line.removeprefix("\ufeff") for line in iter(lambda: file.readline(_BLOCK), ""))
-        records = _records(lines, delimiter)
-        head = ((n, _or_refuse(path, n, row)) for n, row in records)
-        is_plain = encoding == "utf-8" and path.suffix.lower() != ".gz"
-        is_plain &= not re.search(rb"^\xef\xbb\xbf[^\n]*$|\r[^\n]", sample)
-        return Grid.of(path, head, TextFile(path, encoding, delimiter, is_plain))
+    if "\0" in (start := next(_blocks(path, encoding, 1, _SAMPLE // 8), b"").decode())[:20]:
+        raise InputError(f"{path} is not text in {encoding}. If it is text, give its --encoding.")
+    is_plain = encoding == "utf-8" and path.suffix.lower() != ".gz"
+    is_plain = is_plain and not re.search(rb"\r[^\n]", sample)
+    source = TextFile(path, encoding, delimiter or _delimiter(path, start), is_plain)
+    with io.TextIOWrapper(open_bytes(path), encoding) as file:
+        lines = (line.removeprefix("\ufeff") for line in _lines(path, file, _BLOCK))
+        return Grid.of(path, _records(path, lines, source.delimiter), source)
 
 
-def _or_refuse(path: Path, line: int, row: list[str] | None) -> list[str]:
-    if row is None:
-        raise InputError(f"{path}, line {line}: {_QUOTE}")
-    return row
+def _lines(path: Path, file: IO[str], longest: int) -> Iterator[str]:
+    with blaming(path):
+        yield from iter(lambda: file.readline(longest), "")
 
 
 def _records(
-    lines: Iterable[str], delimiter: str, first_line: int = 1
-) -> Iterator[tuple[int, list[str] | None]]:
-    """Each row's line and cells. A row whose quotes are faulty is None, and is the last."""
+    path: Path, lines: Iterable[str], delimiter: str, first_line: int = 1
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line and cells."""
     if delimiter == " ":
         tidy = (f"{line.strip()}\n" for line in lines)
     else:
@@ -168,24 +184,26 @@ def _records(
             yield line, [cell if "\n" in cell else cell.strip() for cell in row]
             line = first_line + reader.line_num
     except csv.Error:
-        yield line, None
+        raise InputError(f"{path}, line {line}: {_QUOTE}") from None
 
 
-def _delimiter(text: str) -> str:
+def _delimiter(path: Path, text: str) -> str:
     """The one that gives most lines one width and, among those, most cells that are numbers."""
     lines = list(islice(filter(str.strip, io.StringIO(text)), HEAD_ROWS))
 
     def fit(delimiter: str) -> tuple[int, float]:
-        rows = [row for _, row in _records(lines, delimiter) if row]
+        rows: list[list[str]] = []
+        with suppress(InputError):
+            rows.extend(row for _, row in _records(path, lines, delimiter))
         width, count = (Counter(map(len, reversed(rows))).most_common(1) or [(0, 0)])[0]
-        cells = [cell for row in rows[-20:] for cell in row[:50]]
-        return (count, np.mean([bool(is_number(c)) for c in cells])) if width > 1 else (0, 0)
+        numbers = [bool(is_number(cell)) for row in rows[-20:] for cell in row[:50]]
+        return (count, sum(numbers) / len(numbers)) if width > 1 else (0, 0)
 
     fits = {delimiter: fit(delimiter) for delimiter in "\t;,|"}
     best, spaced = max(fits, key=fits.__getitem__), fit(" ")
     if spaced > fits[best] and (spaced[1] > max(0.5, fits[best][1]) or '" "' in "".join(lines[:2])):
         return " "
-    return best if fits[best][0] else "\t" if "," in text else ","
+    return best if fits[best][0] else ","
 
 
 def _blocks(path: Path, encoding: str, line: int, size: int | None = None) -> Iterator[bytes]:
@@ -196,16 +214,12 @@ def _blocks(path: Path, encoding: str, line: int, size: int | None = None) -> It
         total = 0
         while text := file.read(size or _BLOCK) + file.readline(_BLOCK):
             if text.count('"') % 2:  # a cell may span lines
-                text += "".join(_to_closing_quote(file))
+                for more in islice(_lines(path, file, _SAMPLE // 8), 1000):
+                    text += more
+                    if more.count('"') % 2:
+                        break
             check_expansion(path, total := total + len(text))
             yield text.removeprefix("\ufeff").encode()
-
-
-def _to_closing_quote(file: IO[str]) -> Iterator[str]:
-    for line in islice(iter(lambda: file.readline(_SAMPLE // 8), ""), 1000):
-        yield line
-        if line.count('"') % 2:
-            return
 
 
 def joined_text(path: Path, encoding: str, line: int = 1) -> bytes:

@@ -89,7 +89,7 @@ class Grid:
         cells = pl.Series(
             [c for i in self.numeric[:1000] for c in self.columns[i]], dtype=pl.String
         )
-        return bool(has_decimal_commas(cells, self.source.delimiter == ";"))
+        return has_decimal_commas(cells, self.source.delimiter == ";")
 
     def text(self, row: int) -> tuple[list[list[str]], Array]:
         """The columns below this row of `head`, as text, and their rows' lines."""
@@ -148,17 +148,14 @@ class Grid:
 
     def _is_axis(self, row: int) -> bool:
         """Whether a row runs one way, like wavelengths, and lies far from the rows below it."""
-        if len(self.numeric) < 5 or len(self.head) < row + 3:
+        inner = self.numeric[-1000:][1:-1]  # the outer columns may be IDs or labels
+        if len(inner) < 3 or len(self.head) < row + 3:
             return False
-        if (axis := axis_of([self.head[row][i] for i in self.numeric[-1000:][1:-1]])) is None:
+        if (axis := axis_of([self.head[row][i] for i in inner])) is None:
             return False
-        below = [
-            own[i].replace(",", ".")
-            for own in self.head[row + 1 :][-10:]
-            for i in self.numeric[-1000:][1:-1]
-        ]
-        values = pl.Series(below).cast(pl.Float64, strict=False).to_numpy().reshape(-1, len(axis))
-        low, high = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+        below = pl.Series([own[i] for own in self.head[row + 1 :][-10:] for i in inner])
+        values = below.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         is_far = np.maximum(low - axis, axis - high) > high - low
         return bool(abs(np.sign(np.diff(axis)).mean()) == 1 and is_far.mean() > 0.5)
 
@@ -181,7 +178,5 @@ def _is_title(row: list[str], n_columns: int) -> bool:
         return False
     if len(filled) == 1 and row[0]:
         return n_columns > 1
-    is_sparse = len(filled) <= (n_columns - 1) // 2 and 2 * sum(
-        map(bool, map(is_number, filled))
-    ) <= len(filled)
-    return is_sparse or len(row) < n_columns - 1
+    n_words = sum(not is_number(cell) for cell in filled)  # a first row may have many blanks
+    return len(row) < n_columns - 1 or len(filled) <= min((n_columns - 1) // 2, 2 * n_words)

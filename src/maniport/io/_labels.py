@@ -55,7 +55,8 @@ def open_labels(source: Path, options: Options) -> LabelFile:
             columns = [vector(np.load(path)).fill_null("").to_list()]
     else:
         grid = open_grid(source, options)
-        rows = [restore(pl.Series(grid.head[0])).fill_null(""), *zip(*grid.text(0)[0], strict=True)]
+        first = restore(pl.Series(grid.head[0])).fill_null("").to_list()
+        rows = [first, *map(list, zip(*grid.text(0)[0], strict=True))]
         rows = [row for row in rows if any(row) or grid.width == 1]  # alone, a gap may be a label
         columns = list(map(list, zip(*rows, strict=True)))
     if not (columns := list(filter(any, columns))):
@@ -86,7 +87,7 @@ def labelled(table: Table, file: LabelFile, name: str | None) -> Table:
         own, theirs = _cells(table, tried[0].names[0]), columns[tried[0].keys[0]]
         raise InputError(
             f"{file.path} has no label for the row {min(set(own) - set(theirs) or own)!r} of "
-            f"{table.path}, by its column {theirs[0]!r}, which holds {listing(theirs[1:4])}. "
+            f"{table.path}. Its column {theirs[0]!r} holds {listing(theirs[1:4]) or 'nothing'}. "
             "Choose the table's IDs with --id, or give a file of labels alone."
         )
     cells = columns[rest[0]]
@@ -141,18 +142,19 @@ def _cells(table: Table, name: str | None) -> list[str]:
 def _may_be_ids(column: list[str]) -> bool:
     """By its heading, or because its words or whole numbers mostly differ."""
     heading, *cells = column
-    is_varied = 2 * len(set(cells)) > len(cells) + 1 and not any(
-        re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", c) for c in cells[:100]
-    )
-    return may_name_rows(heading) or is_varied
+    is_varied = 2 * len(set(cells)) > len(cells) + 1
+    return may_name_rows(heading) or (is_varied and not _are_measured(cells))
+
+
+def _are_measured(cells: list[str]) -> bool:
+    return any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*([eE].*)?|.*\d[eE]-\d+", c) for c in cells[:100])
 
 
 def _are_names(table: Table, column: list[str]) -> bool:
-    """Whether a lone column differs in every row, as no labels do, or is one of the table's."""
+    """Whether a lone column differs in every row, as no labels do, and seems to name them."""
     is_shared = position(table.columns, column[0]) is not None or is_called_id(column[0])
-    return len(set(column)) == len(column) and (
-        is_shared or (len(column) > 10 and not holds_numbers(column))
-    )
+    is_worded = len(column) > 10 and not holds_numbers(column)
+    return len(set(column)) == len(column) and (is_shared or is_worded)
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -192,38 +194,28 @@ def _loosely(id_: str) -> str:
 
 def _agreed(table: Table, file: LabelFile, cells: list[str], joins: list[_Join]) -> list[str]:
     """Each row's label, which must be the same by every match and every join."""
-    found = [
-        {cells[row] for rows in own for row in rows}
-        for own in zip(*(j.rows for j in joins), strict=True)
-    ]
+    matches = zip(*(join.rows for join in joins), strict=True)
+    found = [{cells[row] for rows in own for row in rows} for own in matches]
     for id_, labels in zip(table.ids, found, strict=True):
         if len(labels) > 1:
-            keys = listing(
-                dict.fromkeys(name or table.schema.id or "ID" for j in joins for name in j.names)
-            )
+            keys = {name or table.schema.id or "ID" for join in joins for name in join.names}
             raise InputError(
                 f"{file.path} gives {str(id_)!r} the labels {listing(sorted(labels))}, when joined "
-                f"by {keys}. Keep one column that tells the rows apart."
+                f"by {listing(sorted(keys))}. Keep one column that tells the rows apart."
             )
     return [min(labels) for labels in found]
 
 
 def _without_keys(table: Table, joins: list[_Join], heading: str) -> Table:
     """What the files were joined by is no feature, nor is the table's own copy of the labels."""
-    keys = [name for join in joins for name in join.names if name is not None]
-    keys = [
-        key
-        for key in keys
-        if not any(re.search(r"\.\d", cell) for cell in _cells(table, key)[:100])
-    ]
+    keys = [n for join in joins for n in join.names if n and not _are_measured(_cells(table, n))]
     names = table.schema.feature_names or []
     reasons = {names.index(key): "it joins the labels" for key in keys if key in names}
     if not heading[:1].isdigit() and (j := position(names, heading)) is not None:
         reasons[j] = "the labels' own column"
-    if keys and (table.given_ids is None) and len(set(ids := _cells(table, keys[0]))) == len(ids):
-        table = replace(
-            table, given_ids=np.array(ids, object), schema=replace(table.schema, id=keys[0])
-        )
+    if keys and table.given_ids is None and len(set(ids := _cells(table, keys[0]))) == len(ids):
+        schema = replace(table.schema, id=keys[0])
+        table = replace(table, given_ids=np.array(ids, object), schema=schema)
     table = without(table, reasons)
     return replace(table, left_out=[own for own in table.left_out if own[0] != table.schema.id])
 
@@ -238,9 +230,7 @@ def _in_order(table: Table, file: LabelFile, cells: list[str], *, headed: bool) 
         skipped = headed or (unnamed and spare) or (_starts_with_word(own) and bool(usual or spare))
         if len(labels := own[skipped:]) == n_rows:
             return labels
-    turned = " Samples must be rows, so transpose it with --transpose." * (
-        n_features == file.n_labels
-    )
+    turned = " To transpose it, give --transpose." if n_features == file.n_labels else ""
     raise InputError(
         f"{file.path} has {len(labels)} labels, but {table.path} has {n_rows} rows.{turned}"
     )

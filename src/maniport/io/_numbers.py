@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.io._table import Sheet
-from maniport.io._text import BLANKS, NUMBER, is_number
+from maniport.io._text import BLANKS, is_number
 
 #: What is meant as a number, though it may be refused: ``1 234,5``, ``<0.5``, ``(3)``, ``70 kg``.
 _QUANTITY = re.compile(
@@ -36,12 +36,12 @@ def holds_numbers(cells: Sequence[str], missing: Sequence[str] = ()) -> bool | N
     return most or len(found) > n_words or (has_fractions and n_words <= 2)
 
 
-def has_decimal_commas(cells: pl.Series, expected: bool) -> bool | None:
-    """Whether commas are decimal marks. None if they may as well group thousands."""
+def has_decimal_commas(cells: pl.Series, expected: bool) -> bool:
+    """Whether commas are decimal marks. Unless that is `expected`, 1,234 does not show it."""
     commas = cells.filter(cells.str.contains(r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"))
     if commas.is_empty() or cells.str.contains(r"^[+-]?\d*\.\d").sum() > len(commas):
         return False
-    return expected or not commas.str.contains(r"^[+-]?[1-9]\d{0,2},\d{3}$").all() or None
+    return expected or not commas.str.contains(r"^[+-]?[1-9]\d{0,2},\d{3}$").all()
 
 
 def to_numbers(sheet: Sheet, places: list[int], needed: set[int], missing: Sequence[str]) -> Array:
@@ -64,11 +64,14 @@ def to_numbers(sheet: Sheet, places: list[int], needed: set[int], missing: Seque
     if faults := [(row, places[j]) for row, j in faults if places[j] in needed]:
         row, i = min(faults)
         cell = str(sheet.columns[i][row]).strip()
-        mark = " here, where other cells use another decimal mark" * ("," in cell or "." in cell)
+        advice = (
+            "Mend it, declare it a blank with --missing, or leave the column out with --ignore."
+        )
+        if re.fullmatch(r"[+-]?\d+([.,'\s]\d+)+", cell):
+            advice = "A mark in it may group thousands. Save it with one decimal mark and no other."
         raise InputError(
             f"{sheet.path}, row {sheet.lines[row]}, column {sheet.names[i]!r}: {cell!r} is not a "
-            f"plain, finite number{mark if re.match(NUMBER, cell) else ''}. Mend it, declare it a "
-            "blank with --missing, or leave the column out with --ignore."
+            f"plain, finite number. {advice}"
         )
     return blank_codes(X, missing)
 
@@ -101,12 +104,6 @@ def _parse(sheet: Sheet, cells: pl.Series, missing: Sequence[str]) -> tuple[pl.S
     comma = cells.gather(odd).str.contains(",", literal=True).any() and has_decimal_commas(
         cells.str.strip_chars(), sheet.decimal_comma
     )
-    if comma is None:
-        example = cells.filter(cells.str.contains(r"\d,\d"))[0]
-        raise InputError(
-            f"{sheet.path}: in numbers such as {example!r}, the comma may be a decimal mark or "
-            "may group thousands. Save them with a decimal point and no grouping."
-        )
     odd = cells.is_not_null().arg_true() if comma else odd
     text = cells.gather(odd).str.strip_chars().str.to_lowercase()
     is_blank = text.is_in([*BLANKS, *(word.strip().lower() for word in missing)])

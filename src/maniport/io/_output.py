@@ -49,7 +49,7 @@ def separator(path: Path) -> str:
     """The delimiter that an output's name calls for."""
     if path.suffix.lower() not in _SEPARATORS:
         raise InputError(
-            f"{path}: results are written as text or AnnData, so end the name in .csv, .tsv or .h5ad."
+            f"{path}: results are text or AnnData, so end the name in .csv, .tsv or .h5ad."
         )
     return _SEPARATORS[path.suffix.lower()]
 

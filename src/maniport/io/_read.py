@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -73,10 +74,8 @@ def read(
     Table
         With ``X``, ``ids``, ``labels``, ``schema``, ``ignored`` and ``notes``.
     """
-    ignore, keep, codes = (
-        tuple(map(str, [own] if np.isscalar(own) else own)) for own in (ignore, keep, missing)
-    )  # type: ignore[arg-type]
-    schema = examined(like, keep).schema if isinstance(like, Table) else like
+    ignore, keep, codes = _words(ignore), _words(keep), _words(missing)
+    schema = examined(like) if isinstance(like, Table) else like
     options = Options(
         label, id, ignore, header, schema, keep, codes, encoding, delimiter, transpose, lazy=lazy
     )
@@ -88,6 +87,10 @@ def read(
     for note in table.notes:
         warnings.warn(f"{table.path}: {note}", stacklevel=2)
     return table
+
+
+def _words(given: Any) -> tuple[str, ...]:
+    return tuple(map(str, [given] if np.isscalar(given) else given))
 
 
 def read_table(
@@ -130,15 +133,15 @@ def _tables(source: str | os.PathLike[str], options: Options) -> Iterator[Table]
 def check_columns(tables: list[Table], options: Options) -> None:
     """Refuse a name that none of `tables` has: a misspelt column would pass for a feature."""
     columns = list(dict.fromkeys(name for table in tables for name in table.columns))
+    known = set(map(plain, columns)) if options.label or options.id else set()
     uses = {options.label: "for the labels", options.id: "for the IDs"}
-    for name, use in (uses | dict.fromkeys(options.ignore, "to ignore")).items():
-        if name and not (
-            selected(columns, [name]) if use == "to ignore" else plain(name) in map(plain, columns)
-        ):
-            files = " or ".join(str(table.path) for table in tables)
-            advice = (
-                f"The columns are {listing(columns, 12)}."
-                if columns
-                else "Arrays take --labels FILE."
-            )
-            raise InputError(f"There is no column {name!r} {use} in {files}. {advice}")
+    absent = {name: use for name, use in uses.items() if name and plain(name) not in known}
+    absent |= {name: "to ignore" for name in options.ignore if not selected(columns, [name])}
+    rows = [own for t in tables for own in (t.given_ids, t.labels) if own is not None]
+    for name in options.keep:
+        if not selected(columns, [name]) and not any(name in own for own in rows):
+            absent[name] = "to keep"
+    for name, use in absent.items():
+        files, found = " or ".join(str(table.path) for table in tables), listing(columns, 12)
+        advice = f"The columns are {found}." if columns else "Arrays take --labels FILE."
+        raise InputError(f"There is no column {name!r} {use} in {files}. {advice}")

@@ -27,6 +27,8 @@ _NUMBERING = re.compile(
 _COUNTING = {"x", "x.1", "n", "no", "no.", "nr", "nr.", "number", "#"}
 #: Under any other name, a count from 0 or 1 must run this long. A series of doses may for fewer.
 _LONG_COUNT = 30
+#: Distinct text that is longer than this is taken for prose, unless its name says otherwise.
+_LONGEST_ID = 200
 _DAY = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
 _DATE = r"^(\d{1,4}[-/. ](\d\d?|[A-Z][a-z]{2})[-/. ]\d{1,4}([T ]\d\d?:.*)?|\d\d?:\d\d(:[\d.]+)?)$"
 _DATE_NAME = re.compile(r"date|datum|fecha|stamp|\b(time|day|dob|when|born)\b|ed( (at|on))?$")
@@ -104,54 +106,54 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
 
 def _role(sheet: Sheet, i: int, kept: bool, options: Options) -> Role:
     column, name = sheet.columns[i], plain(sheet.names[i])
-    if is_typed(column):
-        numeric = column.null_count() < len(column) or None
-    else:
-        cells = column.drop_nulls().head(200).cast(pl.String).to_list()
-        if not holds_numbers(cells := [cell.strip() for cell in cells], options.missing):
-            cells += text_of(column).drop_nulls().unique(maintain_order=True).head(2000).to_list()
-        numeric = holds_numbers(cells, options.missing)
-        if numeric and all(map(str.isdigit, cells)) and any(re.match(r"0\d", c) for c in cells):
-            numeric = False  # codes such as 007
+    numeric = _is_numeric(column, options.missing)
     if kept:
         return Role.NUMBER if numeric else Role.CATEGORY
+    if is_called_id(sheet.names[i]) and text_of(column).is_not_null().any():
+        # A "pipe ID" with fractions is an inner diameter.
+        is_measured = numeric and text_of(column).str.contains(r"^\d*[.,]\d*[1-9]").any()
+        return Role.NUMBER if is_measured and name != "id" else Role.KEY
     if numeric is None:
         return Role.EMPTY
     if i in sheet.index or (is_index(name) and (i < 2 or name)):
         return Role.KEY
     if re.match(r"(image )?metadata[ .]", name):
         return Role.METADATA
-    # A "pipe ID" with fractions is an inner diameter.
-    if is_called_id(sheet.names[i]) and not (
-        numeric and name != "id" and text_of(column).str.contains(r"^\d*[.,]\d*[1-9]").any()
-    ):
-        return Role.KEY
-    if numeric:
-        return _number_role(column, name) if sheet.named else Role.NUMBER
+    if not numeric:
+        return _text_role(column, name)
+    return _number_role(column, name) if sheet.named and not name.isdecimal() else Role.NUMBER
+
+
+def _is_numeric(column: pl.Series, missing: tuple[str, ...]) -> bool | None:
+    """None if the column is all blanks."""
+    if is_typed(column):
+        return column.null_count() < len(column) or None
     text = text_of(column).drop_nulls()
-    if column.dtype.is_temporal() or text.head(200).str.contains(_DATE).sum() > len(text[:200]) / 2:
+    if not holds_numbers(cells := text.head(200).to_list(), missing):
+        cells += text.unique(maintain_order=True).head(2000).to_list()
+    is_code = all(map(str.isdigit, cells)) and any(re.match(r"0\d", cell) for cell in cells)  # 007
+    return not is_code and holds_numbers(cells, missing)
+
+
+def _text_role(column: pl.Series, name: str) -> Role:
+    head = (text := text_of(column).drop_nulls()).head(200)
+    if column.dtype.is_temporal() or head.str.contains(_DATE).sum() > len(head) / 2:
         return Role.DATE
     if (n_values := text.n_unique()) == 1:
         return Role.CONSTANT
-    is_name = _NUMBERING.fullmatch(name) or name in ("name", "file", "filename")
-    is_prose = text.head(200).str.count_matches(" ").sum() > 4 * len(text[:200])
-    repeats = n_values <= min(len(text) / 2, MOST_LEVELS)
-    return Role.KEY if is_name else Role.CATEGORY if repeats and not is_prose else Role.TEXT
+    if _NUMBERING.fullmatch(name) or name in ("name", "file", "filename"):
+        return Role.KEY
+    is_prose = head.str.count_matches(" ").sum() > 4 * len(head)
+    return Role.TEXT if is_prose or n_values > min(len(text) / 2, MOST_LEVELS) else Role.CATEGORY
 
 
 def _number_role(column: pl.Series, name: str) -> Role:
-    """Whether numbers count the rows or tell the date. The first cell rules out most columns."""
-    first, is_dated = str(column[0]).removesuffix(".0"), _DATE_NAME.search(name)
-    is_numbered, is_long = _NUMBERING.fullmatch(name), len(column) >= _LONG_COUNT
-    if (
-        is_long
-        and first in ("0", "1")
-        and str(column[-1]).removesuffix(".0") == str(int(first) + len(column) - 1)
-    ):
-        is_counted = True
-    else:
-        is_counted = name in _COUNTING and len(column) >= 5
-    if not (is_dated or is_numbered or is_counted or re.match(_DAY, first)) or name.isdecimal():
+    """Whether numbers count the rows or tell the date. Their ends rule out most columns quickly."""
+    first, last = (str(column[row]).removesuffix(".0") for row in (0, -1))
+    is_dated, is_numbered, n_rows = _DATE_NAME.search(name), _NUMBERING.fullmatch(name), len(column)
+    from_start = (first, last) in [("0", str(n_rows - 1)), ("1", str(n_rows))]
+    may_count = (from_start and n_rows >= _LONG_COUNT) or (name in _COUNTING and n_rows >= 5)
+    if not (is_dated or is_numbered or may_count or re.match(_DAY, first)):
         return Role.NUMBER
     text = text_of(column).drop_nulls()
     values = text.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().to_numpy()
@@ -159,25 +161,20 @@ def _number_role(column: pl.Series, name: str) -> Role:
     if text.str.contains(_DAY).all() or (is_serial and len(values)):
         return Role.DATE
     is_key = is_numbered and text.str.contains(r"^\d+$").all() and text.is_unique().all()
-    return Role.KEY if is_key or (is_counted and (np.diff(values) == 1).all()) else Role.NUMBER
+    return Role.KEY if is_key or (may_count and (np.diff(values) == 1).all()) else Role.NUMBER
 
 
 def _best_id(sheet: Sheet, roles: list[Role]) -> list[int]:
     """The column that best names the rows: distinct, called an ID, and words before numbers."""
     ranks = {}
-    for i, role in enumerate(roles):
-        if role in (Role.KEY, Role.TEXT):
-            text, name = text_of(sheet.columns[i]), sheet.names[i]
-            n_values, is_worded = (
-                text.drop_nulls().n_unique(),
-                not text.str.contains(r"^\d+$").all(),
-            )
-            is_prose = role == Role.TEXT and text.str.len_bytes().gt(60).any()
-            # Replicates repeat a name, but not so often that under a quarter of the names differ.
-            is_varied = (role == Role.KEY or i == 0) and 4 * n_values >= len(text)
-            if not is_prose and (n_values == len(text) or is_varied):
-                rank = n_values == len(text), is_called_id(name), is_worded, role == Role.KEY
-                ranks[i] = (*rank, not is_index(name))
+    for i in (i for i, role in enumerate(roles) if role in (Role.KEY, Role.TEXT)):
+        text, name, is_key = text_of(sheet.columns[i]), sheet.names[i], roles[i] == Role.KEY
+        share = text.drop_nulls().n_unique() / len(text)
+        is_prose = not is_key and text.str.len_chars().gt(_LONGEST_ID).any()
+        # Replicates repeat a name, but not so often that under a quarter of the names differ.
+        if not is_prose and share >= (0.25 if is_key or i == 0 else 1):
+            is_worded = not text.str.contains(r"^\d+$").all()
+            ranks[i] = share == 1, is_called_id(name), is_worded, is_key, not is_index(name)
     return [max(ranks, key=ranks.__getitem__)] if ranks else []
 
 

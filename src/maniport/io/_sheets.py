@@ -1,6 +1,5 @@
 """From typed cells to a table: turn it if need be, keep the samples' rows, and apply the roles."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -8,117 +7,72 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from maniport.columns.names import plain, positions
+from maniport._types import Array, Matrix
+from maniport.columns.names import positions
 from maniport.io._numbers import holds_numbers, to_numbers
 from maniport.io._roles import Role, Roles, assign_roles
+from maniport.io._rows import samples_of
 from maniport.io._table import Options, Schema, Sheet, Table
 from maniport.io._text import BLANKS, restore, text_of
-
-_SUMMARY = (
-    r"(?i)^((grand|sub|column|group)[ -]?)?(totals?|summe?|means?|averages?|avg|overall|median|"
-    r"gesamt|mittelwert|sd|sem|std?\.? ?dev|std|standard deviation)( all| of .*)?[ .:]*(\(.*\))?:?$"
-)
-#: These are also names, so they count only beside the above.
-_STATISTIC = re.compile(r"min(imum)?|max(imum)?|n|count|se|cv|var(iance)?|range|all")
 
 
 def tables_of(sheets: Iterator[Sheet], options: Options) -> Iterator[Table]:
     """A table for each batch of cells. The first decides the roles."""
     if (first := next(sheets, None)) is None:
         return
-    batches = [_transposed([first, *sheets])] if _is_turned(first, options) else None
-    notes, roles = ["Its samples were columns, so it was transposed."] if batches else [], None
-    for sheet in batches or chain([first], sheets):
-        if len((sheet := _samples(sheet, options)).lines):
+    sheets, notes, roles = chain([first], sheets), [], None
+    if _is_turned(first, options):
+        sheets = iter([_transposed(list(sheets))])
+        notes = ["Its samples were columns, so it was transposed."]
+    for sheet in (samples_of(sheet, options.keep) for sheet in sheets):
+        if len(sheet.lines):
             roles = roles or assign_roles(sheet, options)
             yield replace(table_of(sheet, roles, options), notes=notes)
 
 
 def table_of(sheet: Sheet, roles: Roles, options: Options) -> Table:
     """The features, IDs and labels that `roles` find in these cells."""
-    names, features = sheet.names, roles.of(Role.NUMBER, Role.CATEGORY)
-    X, levels = to_numbers(sheet, roles.of(Role.NUMBER), roles.needed, options.missing), {}
-    if X.shape[1] < len(features):
-        numbers, columns = iter(X.T), {}
-        for j, i in enumerate(features):
-            name = names[i] if sheet.named else str(j + 1)
-            if roles.roles[i] == Role.NUMBER:
-                columns[name] = pl.Series(next(numbers))
-            else:
-                text = restore(sheet.columns[i]).str.normalize("NFC")
-                is_blank = text.str.to_lowercase().is_in(BLANKS) | text.is_in(options.missing)
-                columns[name] = (text := text.set(is_blank, None)).cast(pl.Categorical)
-                levels[j] = text.drop_nulls().unique().sort().to_list()
+    features = roles.of(Role.NUMBER, Role.CATEGORY)
+    names = [sheet.names[i] for i in features] if sheet.named else None
+    X: Matrix = to_numbers(sheet, roles.of(Role.NUMBER), roles.needed, options.missing)
+    texts = {
+        j: _category(sheet.columns[i], options.missing)
+        for j, i in enumerate(features)
+        if roles.roles[i] == Role.CATEGORY
+    }
+    id_, ids = _joined(sheet, roles.of(Role.ID))
+    label, labels = _joined(sheet, roles.of(Role.LABEL))
+    levels = {j: text.drop_nulls().unique().sort().to_list() for j, text in texts.items()}
+    schema = Schema(len(features), names, label, id_, levels=levels)
+    if texts:
+        numbers = iter(X.T)
+        columns = {
+            name: texts[j].cast(pl.Categorical) if j in texts else next(numbers)
+            for j, name in enumerate(schema.names)
+        }
         X = pl.DataFrame(columns)
-    rest = sorted(set(range(len(names))).difference(features))
-    ids, labels = (_joined(sheet, roles.of(role)) for role in (Role.ID, Role.LABEL))
-    label, id_ = (
-        "/".join(names[i] for i in own) if own else None
-        for own in map(roles.of, (Role.LABEL, Role.ID))
-    )
-    left_out = [
-        (names[i] or f"column {i + 1}", roles.roles[i].value)
-        for i in rest
-        if roles.roles[i] not in (Role.ID, Role.LABEL)
-        and (names[i] or roles.roles[i] != Role.EMPTY)
-    ]
-    feature_names = [names[i] for i in features] if sheet.named else None
-    schema = Schema(len(features), feature_names, label, id_, levels=levels)
-    others = {names[i]: sheet.columns[i] for i in rest}
-    return Table(sheet.path, X, ids, labels, schema, sheet.left_out + left_out, others)
+    others, left_out = {}, list(sheet.left_out)
+    for i in sorted(set(range(len(sheet.names))).difference(features)):
+        name, role = sheet.names[i], roles.roles[i]
+        others[name] = sheet.columns[i]
+        if role not in (Role.ID, Role.LABEL) and (name or role != Role.EMPTY):
+            left_out.append((name or f"column {i + 1}", role.value))
+    return Table(sheet.path, X, ids, labels, schema, left_out, others)
 
 
-def _joined(sheet: Sheet, places: list[int]) -> np.ndarray | None:
-    """One column as text, or the levels of a MultiIndex with slashes between."""
+def _category(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    text = restore(column).str.normalize("NFC")
+    return text.set(text.str.to_lowercase().is_in(BLANKS) | text.is_in(list(missing)), None)
+
+
+def _joined(sheet: Sheet, places: list[int]) -> tuple[str | None, Array | None]:
+    """A column's name and text, or those of a MultiIndex with slashes between its levels."""
+    if not places:
+        return None, None
     texts = [restore(sheet.columns[i]) for i in places]
     if len(texts) > 1:
         texts = [pl.select(pl.concat_str(texts, separator="/", ignore_nulls=True)).to_series()]
-    return texts[0].to_numpy() if texts else None
-
-
-def _samples(sheet: Sheet, options: Options) -> Sheet:
-    """Without empty rows, and without the totals, means and notes that spreadsheets add."""
-    is_sample, left_out = np.ones(len(sheet.lines), bool), []
-    if all(column.has_nulls() or column.dtype == pl.String for column in sheet.columns):
-        is_sample[:] = False
-        for column in sheet.columns:
-            if not is_sample.all():
-                is_sample |= (
-                    (text_of(column) if column.dtype == pl.String else column)
-                    .is_not_null()
-                    .to_numpy()
-                )
-    texts = [
-        text_of(column)
-        for column in sheet.columns[:3] + sheet.columns[3:][-2:]
-        if column.dtype == pl.String
-    ]
-    for text in texts:
-        if not (is_summary := text.str.contains(_SUMMARY).fill_null(False).to_numpy()).any():
-            continue
-        # Among IDs, means of groups repeat. Among labels, a word that repeats is a class.
-        is_single, are_ids = text.is_unique().to_numpy(), text.n_unique() > 0.7 * len(text)
-        rows, tail = np.flatnonzero(is_sample), []
-        for row in map(int, rows[:0:-1]):
-            if not (
-                is_single[row] and (is_summary[row] or _STATISTIC.fullmatch(plain(text[row] or "")))
-            ):
-                break
-            tail.append(row)
-        inner = is_summary & (~is_single | (np.arange(len(text)) == rows[0])) & are_ids
-        for row in sorted(
-            {*(tail if is_summary[tail].any() else ()), *np.flatnonzero(inner).tolist()}
-        ):
-            if text[row] not in options.keep and is_sample[row]:
-                is_sample[row] = False
-                left_out.append((text[row], "a row that sums up others; --keep keeps it"))
-    if is_sample.all():
-        return sheet
-    mask = pl.Series(is_sample)
-    columns = [column.filter(mask) for column in sheet.columns]
-    return replace(
-        sheet, columns=columns, lines=sheet.lines[is_sample], left_out=sheet.left_out + left_out
-    )
+    return "/".join(sheet.names[i] for i in places), texts[0].to_numpy()
 
 
 def _is_turned(sheet: Sheet, options: Options) -> bool:

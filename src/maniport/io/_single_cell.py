@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from maniport._errors import InputError
 from maniport._types import Matrix
 from maniport.columns.counts import scale_of
-from maniport.columns.names import listing, selected
+from maniport.columns.names import listing, positions, selected
 from maniport.io._arrays import in_batches, named_vector, vector
 from maniport.io._csv import joined_text
 from maniport.io._limits import check_expansion
@@ -58,17 +58,28 @@ def read_h5ad(path: Path, options: Options) -> Iterator[Table]:
 
 def cells_table(path: Path, X: Matrix, obs: Any, var: Any, options: Options) -> Iterator[Table]:
     """AnnData's parts as a table. Without `var`, the features are not genes."""
-    columns = {str(name): obs[name].to_numpy(object) for name in obs.columns}
-    label, labels = named_vector(columns, options.label)
-    id_, ids = named_vector(columns, options.id)
+    asked = positions(
+        names := list(map(str, obs.columns)), filter(None, (options.label, options.id))
+    )
+    vectors = {names[i]: obs.iloc[:, i].to_numpy(object) for i in asked if i is not None}
+    label, labels = named_vector(vectors, options.label)
+    id_, ids = named_vector(vectors, options.id)
     ids = vector(obs.index.to_numpy(object)).to_numpy() if ids is None else ids
-    others = {name: vector(values) for name, values in columns.items()}
+    others = {str(name): _series(column) for name, column in obs.items()}
     table = Table(path, X, ids, labels, Schema(X.shape[1], None, label, id_), others=others)
     if var is None:
         return in_batches(table, options)
     texts = [name for name in var.columns if var[name].dtype.kind == "O"]
     aliases = {str(name): list(map(str, var[name])) for name in texts}
     return _with_genes(table, list(map(str, var.index)), aliases, options)
+
+
+def _series(column: Any) -> pl.Series:
+    """A pandas column. Each different text is converted once."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return pl.Series(column.to_numpy())
+    codes, values = column.factorize(use_na_sentinel=False)
+    return vector(np.asarray(values, object)).gather(codes)
 
 
 def tenx_matrix(folder: Path) -> Path | None:
@@ -133,7 +144,7 @@ def _with_genes(
 
 
 def add_to_obs(obs: Any, results: Mapping[str, Any]) -> None:
-    """Each result as the column ``maniport_NAME``. Predictions are categorical, as scanpy expects."""
+    """Each result as the column ``maniport_NAME``. Classes are categorical, as scanpy expects."""
     import pandas as pd
 
     for name, values in results.items():

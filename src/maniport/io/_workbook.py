@@ -37,6 +37,8 @@ def open_workbook(path: Path, name: str | None) -> Grid:
     """The sheet of this `name`, or else the only one that holds a table."""
     from python_calamine import CalamineWorkbook
 
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
     with blaming(path):
         check_archive(path)
         book = CalamineWorkbook.from_path(path)

@@ -1,0 +1,78 @@
+"""Which rows are samples: not the empty ones, nor the totals and notes that spreadsheets add."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from maniport._types import Array
+from maniport.io._table import Sheet
+from maniport.io._text import text_of
+
+_SUMMARY = (
+    r"(?i)^((grand|sub|column|group)[ -]?)?(totals?|summe?|means?|averages?|avg|overall|median|"
+    r"gesamt|mittelwert|sd|sem|std?\.? ?dev|std|standard deviation)( all| of .*)?[ .:]*(\(.*\))?:?$"
+)
+#: These are also names, so they count only beside the above.
+_is_statistic = re.compile(
+    r"(?i)min(imum)?|max(imum)?|n|count|se|cv|var(iance)?|range|all"
+).fullmatch
+
+
+def samples_of(sheet: Sheet, keep: tuple[str, ...]) -> Sheet:
+    """The sheet without the other rows, which it lists unless they are empty."""
+    is_sample, left_out = _are_filled(sheet.columns), list(sheet.left_out)
+    outer = sheet.columns[:3] + sheet.columns[3:][-2:]
+    for column in (column for column in outer if column.dtype == pl.String):
+        text, rows = text_of(column), np.flatnonzero(is_sample).tolist()
+        notes = _notes(sheet, column, rows)
+        found = dict.fromkeys(_summaries(text, rows[: len(rows) - len(notes)]), "a summary of rows")
+        for row, reason in sorted((found | dict.fromkeys(notes, "a note")).items()):
+            if text[row] not in keep:
+                is_sample[row] = False
+                left_out.append((text[row], f"{reason}; --keep keeps it"))
+    if is_sample.all():
+        return sheet
+    mask = pl.Series(is_sample)
+    columns = [column.filter(mask) for column in sheet.columns]
+    return replace(sheet, columns=columns, lines=sheet.lines[is_sample], left_out=left_out)
+
+
+def _are_filled(columns: list[pl.Series]) -> Array:
+    filled = np.zeros(len(columns[0]), bool)
+    for column in columns:
+        filled |= (
+            (text_of(column) if column.dtype == pl.String else column).is_not_null().to_numpy()
+        )
+        if filled.all():
+            break
+    return filled
+
+
+def _notes(sheet: Sheet, column: pl.Series, rows: list[int]) -> list[int]:
+    """The last rows, while they hold nothing but more words than the first has in this column."""
+    others, notes = [own for own in sheet.columns if own is not column], []
+    for row in rows[:0:-1] if others else ():
+        is_wordy = len((column[row] or "").split()) > 1 + len((column[rows[0]] or "").split())
+        if not is_wordy or any(own[row] not in (None, "") for own in others):
+            break
+        notes.append(row)
+    return notes
+
+
+def _summaries(text: pl.Series, rows: list[int]) -> list[int]:
+    """The rows that `text` names as totals or means. A label that repeats is a class, though."""
+    is_named = text.str.contains(_SUMMARY).fill_null(False).to_numpy()
+    if not is_named.any():
+        return []
+    is_single, last = text.is_unique().to_numpy(), []
+    for row in rows[:0:-1]:
+        if not (is_single[row] and (is_named[row] or _is_statistic(text[row] or ""))):
+            break
+        last.append(row)
+    last = last if is_named[last].any() else []
+    if text.n_unique() < 0.7 * len(text):
+        return last
+    # Among IDs, one may also head the table, or close each group.
+    return last + [row for row in rows if is_named[row] and (row == rows[0] or not is_single[row])]

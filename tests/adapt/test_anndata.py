@@ -1,0 +1,70 @@
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+
+from maniport import InputError
+from maniport.adapt._anndata import adapt_anndata
+
+
+@pytest.fixture
+def cells(rng):
+    rates, made = rng.gamma(1, 4, (3, 40)), []
+    for _ in range(2):
+        y = rng.integers(3, size=90)
+        obs = pd.DataFrame({"type": pd.Categorical(y + 1)}, [f"c{i}" for i in range(90)])
+        var = pd.DataFrame(index=[f"G{j}" for j in range(40)])
+        made.append(anndata.AnnData(sp.csr_matrix(rng.poisson(rates[y]), dtype="f"), obs, var))
+    return made
+
+
+def accuracy(query):
+    return np.mean(query.obs["maniport_prediction"].to_numpy() == query.obs["type"].to_numpy())
+
+
+def test_results_go_to_obs_and_nothing_else_changes(cells):
+    reference, query = cells[0], cells[1][:, :2:-1].copy()
+    reference.obs.loc["c0", "type"] = np.nan
+    counts = query.X.copy()
+    with pytest.warns(UserWarning, match="share 37 of its 40|1 cells have no label") as caught:
+        model = adapt_anndata(reference, query, "type")
+    assert len(caught) == 2
+    assert accuracy(query) > 0.95
+    assert model.classes_.tolist() == [1, 2, 3]
+    scores = query.obs[["maniport_confidence", "maniport_novelty"]]
+    assert scores.min(axis=None) >= 0 and scores.max(axis=None) <= 1  # noqa: PT018
+    assert ((query.X != counts).nnz, list(reference.obs)) == (0, ["type"])
+
+
+def test_counts_against_logarithms(cells):
+    reference, query = cells
+    counts = reference.layers["counts"] = reference.X.toarray()
+    reference.X = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    with pytest.warns(UserWarning, match="query: Its counts were scaled to 10,000"):
+        adapt_anndata(reference, query, "type")
+    assert accuracy(query) > 0.95
+    reference.X -= reference.X.mean(axis=0)
+    with pytest.raises(InputError, match="query holds counts, but another input holds centred"):
+        adapt_anndata(reference, query, "type")
+    adapt_anndata(reference, query, "type", use_rep=("counts", "X"))
+    assert accuracy(query) > 0.95
+
+
+def test_backed_objects_and_embeddings(cells, tmp_path):
+    for i, adata in enumerate(cells):
+        adata.obsm["X_model"] = pd.DataFrame(adata.X.toarray() ** 0.5, adata.obs_names).add_prefix(
+            "e"
+        )
+        adata.write_h5ad(tmp_path / f"{i}.h5ad")
+    for key in ("X", "X_model"):
+        reference, query = (anndata.read_h5ad(tmp_path / f"{i}.h5ad", "r") for i in range(2))
+        adapt_anndata(reference, query, "type", use_rep=key)
+        assert accuracy(query) > 0.95
+
+
+def test_missing_keys_are_named(cells):
+    with pytest.raises(InputError, match=r"no column .obs\['kind'\]. Its columns are 'type'"):
+        adapt_anndata(*cells, "kind")
+    with pytest.raises(InputError, match="reference has no 'raw'. Set use_rep to one of 'X'"):
+        adapt_anndata(*cells, "type", use_rep="raw")
