@@ -33,8 +33,9 @@ def test_results_go_to_obs_and_nothing_else_changes(cells):
     assert accuracy(query) > 0.95
     assert model.classes_.tolist() == [1, 2, 3]
     scores = query.obs[["maniport_confidence", "maniport_novelty"]]
-    assert scores.min(axis=None) >= 0 and scores.max(axis=None) <= 1  # noqa: PT018
-    assert ((query.X != counts).nnz, list(reference.obs)) == (0, ["type"])
+    assert scores.stack().between(0, 1).all()
+    assert (counts != query.X).nnz == 0
+    assert list(reference.obs) == ["type"]
 
 
 def test_counts_against_logarithms(cells):
@@ -66,5 +67,5 @@ def test_backed_objects_and_embeddings(cells, tmp_path):
 def test_missing_keys_are_named(cells):
     with pytest.raises(InputError, match=r"no column .obs\['kind'\]. Its columns are 'type'"):
         adapt_anndata(*cells, "kind")
-    with pytest.raises(InputError, match="reference has no 'raw'. Set use_rep to one of 'X'"):
+    with pytest.raises(InputError, match=r"reference has no 'raw'\. Set use_rep to one of 'X'"):
         adapt_anndata(*cells, "type", use_rep="raw")

@@ -160,3 +160,10 @@ def test_folders_of_parquet_parts(frame, tmp_path):
     table = read(tmp_path / "hive", label="kind")
     assert_array_equal(table.X, frame)
     assert table.labels.tolist() == ["x"] * 30 + ["y"] * 30
+
+
+@pytest.mark.parametrize("header", ["id,a,b", "id,400,402"])
+def test_repeated_headers_and_footnotes_are_no_samples(header, saved):
+    table = read(saved(f"{header}\np,1,2\n{header}\nq,3,4\nTotal,4,6\nFrom the lab book,,\n"))
+    assert table.X.tolist() == [[1, 2], [3, 4]]
+    assert [name for name, _ in table.left_out] == ["id", "Total", "From the lab book"]

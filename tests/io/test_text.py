@@ -96,3 +96,22 @@ def test_gzip_is_refused_as_it_expands(saved, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000_000
+
+
+def test_an_endless_line_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(_csv, "_LONGEST_LINE", 1000)
+    with pytest.raises(InputError, match="a line past the limit of 1,000"):
+        read(saved(gzip.compress(b"1," * 500_000), "t.csv.gz"))
+
+
+def test_comments_and_unquoted_spaces(saved):
+    assert read(saved("# one, two\n# three\na,b,c\n1,2,3\n4,5,6\n")).X.shape == (2, 3)
+    assert read(saved("id a k\ns1 2 x\ns2 5 y\n"), label="k").X.tolist() == [[2], [5]]
+    assert read(saved(",1.5,2\n3.5,4.5,5\n6.5,7.5,8\n")).X.shape == (3, 3)
+
+
+@pytest.mark.parametrize(("encoding", "delimiter"), [("utf-8", ","), ("cp1251", ":")])
+def test_options_are_only_hints_for_a_file_of_labels(encoding, delimiter, saved):
+    path = saved("id:a\nжук:1.5\nёж:2.5\n".encode("cp1251"))
+    labels = saved("id,kind\nёж,x\nжук,y\n".replace(",", delimiter).encode(encoding), "labels.csv")  # noqa: RUF001
+    assert read(path, labels=labels, encoding="cp1251", delimiter=":").labels.tolist() == ["y", "x"]

@@ -8,6 +8,7 @@ from typing import Any
 
 from flask import Flask, Response, abort, request
 
+from maniport._errors import InputError
 from maniport._types import Array
 from maniport.ask._session import Session
 from maniport.io._comparisons import RowIndex
@@ -109,7 +110,7 @@ def create_app(session: Session, index: RowIndex, look: Look) -> Flask:
         participant = " ".join(str(body.get("participant", "")).split())[:100]
         try:
             taken = session.act(str(body.get("token")), body["action"], participant)
-        except OSError as error:
+        except (OSError, InputError) as error:
             return state() | {"trouble": f"That was not saved: {error}"}, 507
         return state(), 200 if taken else 409
 

@@ -13,6 +13,7 @@ from maniport.columns.names import listing, positions
 from maniport.io._comparisons import RowIndex, read_triplets
 from maniport.io._csv import open_text
 from maniport.io._output import staged, write_rows
+from maniport.io._table import Options
 
 
 class Log:
@@ -26,7 +27,7 @@ class Log:
         self.earlier = np.empty((0, 3), np.intp)
         if path.exists() and path.stat().st_size:
             self.earlier = read_triplets(path, index, header=columns).triplets
-            grid = open_text(path, None, None)  # a spreadsheet may have saved it since
+            grid = open_text(path, Options())  # a spreadsheet may have saved it since
             self._places, self._width = positions(grid.head[0], self._names), grid.width
             self._delimiter = grid.source.delimiter
             if not grid.source.is_plain or None in self._places[:3]:

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,15 +20,15 @@ from maniport.io._grid import HEAD_ROWS, Cells, Grid
 from maniport.io._limits import check_expansion
 from maniport.io._numbers import holds_numbers
 from maniport.io._sources import blaming, open_bytes
+from maniport.io._table import Options
 from maniport.io._text import is_number
 
 #: Bytes that show the encoding and the layout, and characters that are parsed at a time.
 _SAMPLE, _BLOCK = 1 << 21, 1 << 24
-#: In this order, unless a byte-order mark says otherwise.
-_ENCODINGS = ["utf-8", "cp1252"]
+_LONGEST_LINE = 1 << 25
 #: A quoted cell, and any spaces that pad it.
 _QUOTED = re.compile(r'("(?:[^"]|"")*+")(?: +(?=[,;|\t]|$))?')
-_QUOTE = "A quote opens a cell and is not closed in it. Remove it, or write out a ditto mark."
+_QUOTE = "A quote opens a cell, but none ends it. Remove it, or write out a ditto mark."
 
 
 @dataclass(frozen=True)
@@ -136,37 +136,48 @@ def _mapped(block: bytes | Path, line: int) -> memoryview:
         return np.memmap(block, mode="r")[sum(map(len, islice(file, line - 1))) :].data
 
 
-def open_text(path: Path, encoding: str | None, delimiter: str | None) -> Grid:
-    """Find the encoding, the delimiter and the first rows."""
+def open_text(path: Path, options: Options, *, is_companion: bool = False) -> Grid:
+    """Find the encoding, the delimiter and the first rows.
+
+    The options describe the data. For a companion, such as a file of answers, they are only hints.
+    """
     from bs4.dammit import UnicodeDammit
 
     with blaming(path), open_bytes(path) as file:
         sample = file.read(_SAMPLE)
     if len(sample) == _SAMPLE:  # do not cut a character in two
         sample = sample.rstrip(bytes(range(128, 256)))
-    encoding = (
-        encoding or UnicodeDammit(sample or b" ", user_encodings=_ENCODINGS).original_encoding
-    )
-    try:
-        encoding = codecs.lookup(encoding or "utf-8").name
-    except LookupError:
-        raise InputError(f"--encoding: there is no encoding {encoding!r}.") from None
+    encoding, delimiter = _checked(options.encoding, options.delimiter)
+    if is_companion or not encoding:
+        likely = ["utf-8", encoding or "cp1252"]  # in turn, unless a byte-order mark decides
+        encoding = UnicodeDammit(sample or b" ", user_encodings=likely).original_encoding or "utf-8"
+    if "\0" in (start := next(_blocks(path, encoding, 1, _SAMPLE // 8), b"").decode())[:20]:
+        raise InputError(f"{path} is not text in {encoding}. If it is text, give its --encoding.")
+    if is_companion or not delimiter:
+        delimiter = _delimiter(path, start, f"\t;,|{delimiter or ''}")
+    is_plain = encoding == "utf-8" and path.suffix.lower() != ".gz"
+    source = TextFile(path, encoding, delimiter, is_plain and not re.search(rb"\r[^\n]", sample))
+    with io.TextIOWrapper(open_bytes(path), encoding) as file:
+        lines = (line.removeprefix("\ufeff") for line in _lines(path, file))
+        return Grid.of(path, _records(path, lines, delimiter), source)
+
+
+def _checked(encoding: str | None, delimiter: str | None) -> tuple[str | None, str | None]:
     delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter)
     if delimiter and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
         raise InputError(f"--delimiter must be one character, tab or space, not {delimiter!r}.")
-    if "\0" in (start := next(_blocks(path, encoding, 1, _SAMPLE // 8), b"").decode())[:20]:
-        raise InputError(f"{path} is not text in {encoding}. If it is text, give its --encoding.")
-    is_plain = encoding == "utf-8" and path.suffix.lower() != ".gz"
-    is_plain = is_plain and not re.search(rb"\r[^\n]", sample)
-    source = TextFile(path, encoding, delimiter or _delimiter(path, start), is_plain)
-    with io.TextIOWrapper(open_bytes(path), encoding) as file:
-        lines = (line.removeprefix("\ufeff") for line in _lines(path, file, _BLOCK))
-        return Grid.of(path, _records(path, lines, source.delimiter), source)
+    try:
+        return encoding and codecs.lookup(encoding).name, delimiter
+    except LookupError:
+        raise InputError(f"--encoding: there is no encoding {encoding!r}.") from None
 
 
-def _lines(path: Path, file: IO[str], longest: int) -> Iterator[str]:
+def _lines(path: Path, file: IO[str]) -> Iterator[str]:
     with blaming(path):
-        yield from iter(lambda: file.readline(longest), "")
+        for line in iter(lambda: file.readline(_LONGEST_LINE), ""):
+            if len(line) == _LONGEST_LINE:
+                raise InputError(f"{path} has a line past the limit of {len(line):,} characters.")
+            yield line
 
 
 def _records(
@@ -187,7 +198,7 @@ def _records(
         raise InputError(f"{path}, line {line}: {_QUOTE}") from None
 
 
-def _delimiter(path: Path, text: str) -> str:
+def _delimiter(path: Path, text: str, candidates: str) -> str:
     """The one that gives most lines one width and, among those, most cells that are numbers."""
     lines = list(islice(filter(str.strip, io.StringIO(text)), HEAD_ROWS))
 
@@ -199,9 +210,11 @@ def _delimiter(path: Path, text: str) -> str:
         numbers = [bool(is_number(cell)) for row in rows[-20:] for cell in row[:50]]
         return (count, sum(numbers) / len(numbers)) if width > 1 else (0, 0)
 
-    fits = {delimiter: fit(delimiter) for delimiter in "\t;,|"}
+    fits = {delimiter: fit(delimiter) for delimiter in candidates}
     best, spaced = max(fits, key=fits.__getitem__), fit(" ")
-    if spaced > fits[best] and (spaced[1] > max(0.5, fits[best][1]) or '" "' in "".join(lines[:2])):
+    # Labels and IDs hold spaces too, so these need more to show: numbers, or quotes.
+    fewest = 0.2 if not fits[best][0] and lines and len(lines[0].split()) > 2 else 0.5
+    if spaced > fits[best] and (spaced[1] > max(fewest, fits[best][1]) or '" "' in text[:1000]):
         return " "
     return best if fits[best][0] else ","
 
@@ -209,15 +222,13 @@ def _delimiter(path: Path, text: str) -> str:
 def _blocks(path: Path, encoding: str, line: int, size: int | None = None) -> Iterator[bytes]:
     """UTF-8 from `line` on, in whole rows."""
     with blaming(path), io.TextIOWrapper(open_bytes(path), encoding) as file:
-        for _ in range(line - 1):
-            file.readline(_BLOCK)
-        total = 0
-        while text := file.read(size or _BLOCK) + file.readline(_BLOCK):
-            if text.count('"') % 2:  # a cell may span lines
-                for more in islice(_lines(path, file, _SAMPLE // 8), 1000):
-                    text += more
-                    if more.count('"') % 2:
-                        break
+        lines, total = _lines(path, file), 0
+        deque(islice(lines, line - 1), 0)
+        while text := file.read(size or _BLOCK) + next(lines, ""):
+            for more in islice(lines, 1000 * (text.count('"') % 2)):  # a cell may span lines
+                text += more
+                if more.count('"') % 2 or len(text) > 2 * _LONGEST_LINE:
+                    break
             check_expansion(path, total := total + len(text))
             yield text.removeprefix("\ufeff").encode()
 

@@ -153,7 +153,7 @@ def _frame(table: Table, places: Array, like: Schema) -> pl.DataFrame | Array:
     """The columns at `places`, with categories spelt as in the source. An array if none is one."""
     if not isinstance(table.X, np.ndarray | pl.DataFrame):
         raise InputError(f"{table.path} cannot give the categories that the source has.")
-    frame = table.X if table.schema.levels else pl.DataFrame(table.X, orient="row")
+    frame = pl.DataFrame(table.X, orient="row")
     columns, taken = frame.get_columns(), {}
     for j, (name, place) in enumerate(zip(like.names, places.astype(int).tolist(), strict=True)):
         column = columns[place] if place >= 0 else pl.Series(np.full(len(frame), np.nan))

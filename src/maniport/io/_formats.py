@@ -20,16 +20,18 @@ from maniport.io._workbook import open_workbook
 _WORKBOOKS = (".xlsx", ".xlsm")
 
 
-def open_grid(source: str | os.PathLike[str], options: Options) -> Grid:
-    """Delimited text, or a workbook's sheet."""
+def open_grid(
+    source: str | os.PathLike[str], options: Options, *, is_companion: bool = True
+) -> Grid:
+    """Delimited text, or a workbook's sheet. A companion holds labels, pairs or answers."""
     path, key = split_key(source)
     if path.suffix.lower() in _WORKBOOKS:
         return open_workbook(path, key or options.key)
-    return open_text(path, options.encoding, options.delimiter)
+    return open_text(path, options, is_companion=is_companion)
 
 
 def _read_grid(path: Path, options: Options) -> Iterator[Table]:
-    return tables_of(open_grid(path, options).sheets(options), options)
+    return tables_of(open_grid(path, options, is_companion=False).sheets(options), options)
 
 
 _READERS: dict[str, Callable[[Path, Options], Iterator[Table]]] = {

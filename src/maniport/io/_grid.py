@@ -16,6 +16,7 @@ from maniport._errors import InputError
 from maniport._types import Array
 from maniport.columns.matching import axis_of
 from maniport.columns.names import plain, positions
+from maniport.io._limits import check_width
 from maniport.io._numbers import has_decimal_commas, holds_numbers
 from maniport.io._roles import is_called_id, may_name_rows
 from maniport.io._table import Options, Sheet
@@ -50,6 +51,7 @@ class Grid:
             if any(row):
                 head.append(row)
                 lines.append(line)
+            check_width(path, len(row))
             size += len(row)
             if len(head) >= HEAD_ROWS or (len(head) >= _WIDE_HEAD_ROWS and size > 20_000):
                 break
@@ -130,7 +132,7 @@ class Grid:
         counting = [[str(i + start) for i in range(len(above))] for start in (0, 1)]
         if (
             2 * len(words) >= len(above)
-            or (not first[0] and (all(self.columns[0]) or 0 not in self.numeric))
+            or (not first[0] and (0 not in self.numeric or all(map(str.isdigit, self.columns[0]))))
             or (headings := set(map(plain, first))) & (named | _TEXT_HEADINGS)
             or any(map(is_called_id, first))
             or (known and (headings >= known or len(headings & known) > max(4, 0.9 * len(above))))
@@ -176,7 +178,7 @@ def _is_title(row: list[str], n_columns: int) -> bool:
     filled = [cell for cell in row if cell]
     if all(map(is_number, filled)):
         return False
-    if len(filled) == 1 and row[0]:
+    if (len(filled) == 1 and row[0]) or (row[0].startswith("#") and len(row) < n_columns):
         return n_columns > 1
     n_words = sum(not is_number(cell) for cell in filled)  # a first row may have many blanks
     return len(row) < n_columns - 1 or len(filled) <= min((n_columns - 1) // 2, 2 * n_words)

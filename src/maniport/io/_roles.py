@@ -160,8 +160,9 @@ def _number_role(column: pl.Series, name: str) -> Role:
     is_serial = is_dated and any(((a < values) & (values < b)).all() for a, b in _SERIALS)
     if text.str.contains(_DAY).all() or (is_serial and len(values)):
         return Role.DATE
-    is_key = is_numbered and text.str.contains(r"^\d+$").all() and text.is_unique().all()
-    return Role.KEY if is_key or (may_count and (np.diff(values) == 1).all()) else Role.NUMBER
+    are_distinct = text.str.contains(r"^\d+$").all() and text.n_unique() == n_rows
+    is_key = is_numbered or (may_count and (np.diff(values) == 1).all())
+    return Role.KEY if are_distinct and is_key else Role.NUMBER
 
 
 def _best_id(sheet: Sheet, roles: list[Role]) -> list[int]:
@@ -174,7 +175,7 @@ def _best_id(sheet: Sheet, roles: list[Role]) -> list[int]:
         # Replicates repeat a name, but not so often that under a quarter of the names differ.
         if not is_prose and share >= (0.25 if is_key or i == 0 else 1):
             is_worded = not text.str.contains(r"^\d+$").all()
-            ranks[i] = share == 1, is_called_id(name), is_worded, is_key, not is_index(name)
+            ranks[i] = share == 1, is_called_id(name), is_worded, is_index(name) == is_worded
     return [max(ranks, key=ranks.__getitem__)] if ranks else []
 
 

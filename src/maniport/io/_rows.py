@@ -8,7 +8,7 @@ import polars as pl
 
 from maniport._types import Array
 from maniport.io._table import Sheet
-from maniport.io._text import text_of
+from maniport.io._text import is_number, text_of
 
 _SUMMARY = (
     r"(?i)^((grand|sub|column|group)[ -]?)?(totals?|summe?|means?|averages?|avg|overall|median|"
@@ -23,13 +23,17 @@ _is_statistic = re.compile(
 def samples_of(sheet: Sheet, keep: tuple[str, ...]) -> Sheet:
     """The sheet without the other rows, which it lists unless they are empty."""
     is_sample, left_out = _are_filled(sheet.columns), list(sheet.left_out)
-    outer = sheet.columns[:3] + sheet.columns[3:][-2:]
-    for column in (column for column in outer if column.dtype == pl.String):
+    places = range(len(sheet.columns))
+    for i in (i for i in (*places[:3], *places[3:][-2:]) if sheet.columns[i].dtype == pl.String):
+        column = sheet.columns[i]
         text, rows = text_of(column), np.flatnonzero(is_sample).tolist()
         notes = _notes(sheet, column, rows)
         found = dict.fromkeys(_summaries(text, rows[: len(rows) - len(notes)]), "a summary of rows")
-        for row, reason in sorted((found | dict.fromkeys(notes, "a note")).items()):
-            if text[row] not in keep:
+        found |= dict.fromkeys(notes, "a note") | dict.fromkeys(
+            _headers(sheet, i), "the header again"
+        )
+        for row, reason in sorted(found.items()):
+            if is_sample[row] and text[row] not in keep:
                 is_sample[row] = False
                 left_out.append((text[row], f"{reason}; --keep keeps it"))
     if is_sample.all():
@@ -48,6 +52,19 @@ def _are_filled(columns: list[pl.Series]) -> Array:
         if filled.all():
             break
     return filled
+
+
+def _headers(sheet: Sheet, i: int) -> list[int]:
+    """Where files were joined end to end, the rows that repeat the header."""
+
+    def repeats(row: int, name: str, column: pl.Series) -> bool:
+        if isinstance(cell := column[row], float) and is_number(name):
+            return cell == float(name.replace(",", "."))
+        return cell == name
+
+    rows = (sheet.columns[i] == sheet.names[i]).arg_true() if sheet.named else []
+    cells = list(zip(sheet.names, sheet.columns, strict=True))[-10:]
+    return [row for row in rows if all(repeats(row, name, column) for name, column in cells)]
 
 
 def _notes(sheet: Sheet, column: pl.Series, rows: list[int]) -> list[int]:

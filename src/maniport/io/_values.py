@@ -57,7 +57,8 @@ def judge_codes(
     table: Table, codes: dict[str, float], allowed: Collection[float], keep: tuple[str, ...]
 ) -> Table:
     """Refuse a code in a feature, unless the other inputs have it too or it is to be kept."""
-    names, unused, notes = list(codes), dict(table.left_out), {}
+    names, unused = list(codes), dict(table.left_out)
+    notes: dict[float, str] = {}
     kept = selected(names, keep)
     for name in (name for j, name in enumerate(names) if j not in kept and name not in unused):
         fact = f"{codes[name]:.15g} repeats in the column {name!r}, far from all other values"
