@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
+import maniport
 from maniport.cli import main
 
 ADAPT = "adapt old.csv new.csv --label species -o out.csv"
@@ -60,6 +61,13 @@ def test_a_category_is_used_saved_and_reported(run, plants):
     assert summary["inputs"][1]["categories"] == ["hue"]
     run("apply model new.csv -o again.csv")
     assert Path("again.csv").read_bytes() == Path("out.csv").read_bytes()
+    old, new = (pd.read_csv(f"{name}.csv") for name in plants)
+    model = maniport.AdaptiveClassifier().fit_domains(
+        old[["a", "hue"]], old["species"], new[["a", "hue"]]
+    )
+    maniport.save(model, "python")
+    run("apply python new.csv -o again.csv")
+    assert pd.read_csv("again.csv")["prediction"].equals(pd.read_csv("out.csv")["prediction"])
     ignored = run(f"{ADAPT} --method ksvd")["inputs"][0]["ignored"]
     assert ignored == ["hue (text, which --method ksvd does not take)"]
 
@@ -166,6 +174,7 @@ def test_a_fault_of_ours_is_not_blamed_on_the_user(run, plants, monkeypatch):
 def test_ctrl_c_at_start_up_is_quiet(module, run):
     code = f"""
 import os, sys
+import maniport
 from maniport.cli import main
 def hook(event, args):
     if event == "import" and args[0] == {module!r}:

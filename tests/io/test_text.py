@@ -112,6 +112,6 @@ def test_comments_and_unquoted_spaces(saved):
 
 @pytest.mark.parametrize(("encoding", "delimiter"), [("utf-8", ","), ("cp1251", ":")])
 def test_options_are_only_hints_for_a_file_of_labels(encoding, delimiter, saved):
-    path = saved("id:a\nжук:1.5\nёж:2.5\n".encode("cp1251"))
-    labels = saved("id,kind\nёж,x\nжук,y\n".replace(",", delimiter).encode(encoding), "labels.csv")  # noqa: RUF001
+    path = saved("id:a\nщи:1.5\nёж:2.5\n".encode("cp1251"))
+    labels = saved("id,kind\nёж,x\nщи,y\n".replace(",", delimiter).encode(encoding), "labels.csv")
     assert read(path, labels=labels, encoding="cp1251", delimiter=":").labels.tolist() == ["y", "x"]

@@ -15,6 +15,7 @@ from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading, only_numbers
 from maniport.cli._results import Columns, classify, coordinates
 from maniport.cli._writing import check_output, write_results
+from maniport.columns.frames import Columns as Features
 from maniport.columns.names import listing, positions
 from maniport.io._output import check_outputs, staged
 from maniport.io._read import read_batches
@@ -66,7 +67,7 @@ def _prepare(
     if not hasattr(model, "embeddings_"):
         if dataset is not None:
             raise InputError(f"--dataset is for alignments, and {path} is not one.")
-        schema = _schema(model, 0, model.n_features_in_, model._names)
+        schema = _schema(model, 0, model._columns)
         if hasattr(model, "predict"):
             return schema, partial(classify, model)
         model.set_output(transform="default")
@@ -81,12 +82,15 @@ def _prepare(
         raise InputError(
             f"Say whose features {source} has, with --dataset and one of {listing(names)}."
         )
-    schema = _schema(model, s, model.n_features_[s], model.feature_names_[s])
+    levels = getattr(model._maps[s], "levels", {})
+    columns = Features(model.n_features_[s], model.feature_names_[s], levels)
+    schema = _schema(model, s, columns)
     return schema, lambda X: coordinates(model.transform(X, model.dataset_names_[s]))
 
 
-def _schema(model: Any, s: int, n_features: int, names: list[str] | None) -> Schema:
+def _schema(model: Any, s: int, columns: Features) -> Schema:
     """How the model's own file was read or, if it was fitted in Python, its frame's columns."""
     if hasattr(model, "schemas_"):
         return model.schemas_[s]
-    return Schema(n_features, None if not names or are_positions(names) else names)
+    names = None if not columns.names or are_positions(columns.names) else columns.names
+    return Schema(columns.n_features, names, levels=columns.levels)

@@ -62,7 +62,7 @@ def _headers(sheet: Sheet, i: int) -> list[int]:
             return cell == float(name.replace(",", "."))
         return cell == name
 
-    rows = (sheet.columns[i] == sheet.names[i]).arg_true() if sheet.named else []
+    rows = (sheet.columns[i] == sheet.names[i]).arg_true().to_list() if sheet.named else []
     cells = list(zip(sheet.names, sheet.columns, strict=True))[-10:]
     return [row for row in rows if all(repeats(row, name, column) for name, column in cells)]
 
