@@ -27,7 +27,7 @@ def test_results_go_to_obs_and_nothing_else_changes(cells):
     reference, query = cells[0], cells[1][:, :2:-1].copy()
     reference.obs.loc["c0", "type"] = np.nan
     counts = query.X.copy()
-    with pytest.warns(UserWarning, match="share 37 of its 40|1 cells have no label") as caught:
+    with pytest.warns(UserWarning, match="3 of its 40|1 cells have no label") as caught:
         model = adapt_anndata(reference, query, "type")
     assert len(caught) == 2
     assert accuracy(query) > 0.95
@@ -67,5 +67,5 @@ def test_backed_objects_and_embeddings(cells, tmp_path):
 def test_missing_keys_are_named(cells):
     with pytest.raises(InputError, match=r"no column .obs\['kind'\]. Its columns are 'type'"):
         adapt_anndata(*cells, "kind")
-    with pytest.raises(InputError, match=r"reference has no 'raw'\. Set use_rep to one of 'X'"):
+    with pytest.raises(InputError, match=r"reference has no .*'raw'.* Set use_rep to one of 'X'"):
         adapt_anndata(*cells, "type", use_rep="raw")

@@ -38,3 +38,10 @@ def test_cell_types_align(cells, sheets):
 def test_a_missing_key_is_named(cells):
     with pytest.raises(ValueError, match=r"adatas\['atac'\] has no .obsm\['X_pca'\]"):
         align_anndata(cells, pair_by_name=True)
+
+
+def test_a_layer_can_be_aligned(cells):
+    cells["atac"].layers["counts"], cells["atac"].X = cells["atac"].X, None
+    model = align_anndata(cells, pair_by_name=True, use_rep=["X_pca", "counts"])
+    assert foscttm(cells["rna"].obsm["X_maniport"], cells["atac"].obsm["X_maniport"][::-1]) < 0.02
+    assert model.feature_names_[1] == list(cells["atac"].var_names)

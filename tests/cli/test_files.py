@@ -116,7 +116,7 @@ def test_align_takes_blanks_and_shared_categories(run, surfaces):
 def test_h5ad_output_is_the_input_with_results(run, cells):
     summary = run("adapt ref.h5ad query.h5ad --label type -o out.h5ad --save model --report r.html")
     assert summary["accuracy"] > 0.95
-    assert "share 38 of its 40" in summary["inputs"][0]["notes"][0]
+    assert "2 of its 40 features are not shared" in summary["inputs"][0]["notes"][0]
     assert "into logarithms" in summary["inputs"][1]["notes"][0]
     query, out = anndata.read_h5ad("query.h5ad"), anndata.read_h5ad("out.h5ad")
     assert ((out.X != query.X).nnz, out.uns["lab"]) == (0, 7)

@@ -12,7 +12,7 @@ from maniport._errors import InputError
 from maniport.adapt._adaptive import AdaptiveClassifier
 from maniport.columns.names import listing
 from maniport.io._features import share_features
-from maniport.io._single_cell import add_to_obs, cells_table
+from maniport.io._single_cell import add_to_obs, cells_table, part_of
 from maniport.io._table import Options, Table
 
 
@@ -76,16 +76,7 @@ def adapt_anndata(
 
 
 def _table(name: str, adata: Any, key: str) -> Table:
-    raw = adata.raw
-    parts = {own: (X, adata.var) for own, X in [("X", adata.X), *adata.layers.items()]}
-    parts |= {own: (X, None) for own, X in adata.obsm.items() if own not in parts}
-    parts |= {} if raw is None else {"raw": (raw.X, raw.var)}
-    X, var = parts.get(key, (None, None))
-    if X is None:
-        choices = listing(own for own, part in parts.items() if part[0] is not None)
-        raise InputError(f"{name} has no {key!r}. Set use_rep to one of {choices}.")
-    X = X.to_memory() if hasattr(X, "to_memory") else X  # backed and sparse
-    (table,) = cells_table(
-        Path(name), X if sp.issparse(X) else np.asarray(X), adata.obs[[]], var, Options()
-    )
+    X, var = part_of(name, adata, key)
+    X = X if sp.issparse(X) else np.asarray(X)
+    (table,) = cells_table(Path(name), X, adata.obs[[]], var, Options())
     return table

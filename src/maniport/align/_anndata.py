@@ -11,6 +11,7 @@ from maniport._layout import Layout
 from maniport.align._base import Aligner
 from maniport.align._manifold import ManifoldAligner
 from maniport.align._supervision import read_pairs
+from maniport.io._single_cell import part_of
 
 
 def align_anndata(
@@ -30,7 +31,7 @@ def align_anndata(
     ----------
     adatas : list or dict of AnnData
     use_rep : str, or a list or dict with one for each object, default="X_pca"
-        The key of ``.obsm`` to read, or "X".
+        The key of ``.obsm`` to read, or a layer, "X" or "raw".
     pair_by_name : bool, default=False
         Take cells with the same ``obs_names`` to be the same cell. Barcodes recur by chance
         between separate runs, so ask for this only where the same cells were measured.
@@ -50,14 +51,8 @@ def align_anndata(
     if not isinstance(use_rep, Mapping):
         keys = [use_rep] * len(named) if isinstance(use_rep, str) else list(use_rep)
         use_rep = dict(zip(named, keys, strict=len(keys) > len(named)))
-    datasets = {}
-    for name, adata in named.items():
-        if (key := use_rep.get(name)) != "X" and key not in adata.obsm:
-            raise InputError(
-                f"adatas[{name!r}] has no .obsm[{key!r}]. "
-                f"Set use_rep to 'X' or one of {list(adata.obsm)}."
-            )
-        datasets[name] = adata.X if key == "X" else adata.obsm[key]
+    parts = {n: part_of(f"adatas[{n!r}]", adata, use_rep.get(n)) for n, adata in named.items()}
+    datasets = {name: X for name, (X, _) in parts.items()}
 
     layout, namesakes = Layout.of(datasets), _namesakes(named) if pair_by_name else None
     all_pairs = np.concatenate([read_pairs(layout, pairs), read_pairs(layout, namesakes)])
@@ -67,9 +62,9 @@ def align_anndata(
     model = ManifoldAligner() if aligner is None else aligner
     model.fit(datasets, triplets=triplets, pairs=all_pairs, labels=labels)
     if isinstance(model, ManifoldAligner):  # so that transform matches a frame's genes by name
-        for s, (name, adata) in enumerate(named.items()):
-            if use_rep[name] == "X":
-                model.feature_names_[s] = list(adata.var_names)
+        for s, (_, var) in enumerate(parts.values()):
+            if var is not None:
+                model.feature_names_[s] = list(var.index)
     for adata, embedding in zip(named.values(), model.embeddings_, strict=True):
         adata.obsm[key_added] = embedding.copy()
     return model

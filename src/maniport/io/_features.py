@@ -36,7 +36,7 @@ def share_features(tables: list[Table], keep: tuple[str, ...] = ()) -> list[Tabl
         table = _selected(table, places[kept], schema, {places[j]: r for j, r in reasons.items()})
         shared.append(judge_codes(table, own, set.intersection(*found), keep))
     if reasons:
-        note = f"The inputs share {len(kept):,} of its {like.n_features:,} features, and use those."
+        note = f"{len(reasons):,} of its {like.n_features:,} features are not shared, so go unused."
         shared[0] = replace(shared[0], notes=[*shared[0].notes, note])
     return shared
 

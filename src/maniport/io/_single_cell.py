@@ -56,6 +56,20 @@ def read_h5ad(path: Path, options: Options) -> Iterator[Table]:
     return cells_table(path, X, obs, None if place.startswith("obsm") else var, options)
 
 
+def part_of(name: str, adata: Any, key: str | None) -> tuple[Matrix, Any]:
+    """The matrix that `key` names in an AnnData object, and its ``var`` if it holds genes."""
+    parts = {own: (X, adata.var) for own, X in adata.layers.items()}
+    parts |= {own: (X, None) for own, X in adata.obsm.items()} | {"X": (adata.X, adata.var)}
+    parts |= {} if adata.raw is None else {"raw": (adata.raw.X, adata.raw.var)}
+    X, var = parts.get(key, (None, None))
+    if X is None:
+        choices = listing(own for own, part in parts.items() if part[0] is not None)
+        raise InputError(
+            f"{name} has no .obsm[{key!r}], nor such a layer. Set use_rep to one of {choices}."
+        )
+    return X.to_memory() if hasattr(X, "to_memory") else X, var  # if backed and sparse
+
+
 def cells_table(path: Path, X: Matrix, obs: Any, var: Any, options: Options) -> Iterator[Table]:
     """AnnData's parts as a table. Without `var`, the features are not genes."""
     asked = positions(
