@@ -113,7 +113,7 @@ def test_10x_folders(prefix, genes, end, counts, tmp_path):
     write(f"{genes}.tsv", "".join(f"E{name}\t{name}\tGene Expression\n" for name in GENES))
     with pytest.raises(InputError, match=r"needs .*barcodes\.tsv"):
         read(tmp_path)
-    write("barcodes.tsv", "".join(f"c{i}-1\n" for i in range(20)))
+    write("barcodes.tsv", "".join(f"c{i}-1 \r\n" for i in range(20)) + "\n")
     table = read(tmp_path)
     assert_array_equal(table.X.toarray(), counts)
     assert (table.ids[3], table.schema.feature_names) == ("c3-1", GENES)

@@ -117,9 +117,8 @@ def read_tenx(path: Path, options: Options) -> Iterator[Table]:
             raise InputError(f"{matrix} needs {files[0].name} beside it.")
         with blaming(file):
             text = joined_text(file, options.encoding or "utf-8")
-            return pl.read_csv(
-                text, has_header=False, separator="\t", infer_schema=False
-            ).fill_null("")
+            frame = pl.read_csv(text, has_header=False, separator="\t", infer_schema=False)
+        return frame.select(pl.all().str.strip_chars().fill_null("")).filter(pl.first() != "")
 
     cells, genes = listed("barcodes").to_series(), listed("features", "genes")
     with blaming(matrix):
