@@ -135,6 +135,11 @@ def test_genes_as_rows(counts, h5ad, saved):
         table = read(path, like=source)
     assert_array_equal(table.X, counts)
     assert table.ids.tolist() == frame.index.tolist()
+    annotated = frame.T.rename_axis("symbol").reset_index().rename(index=lambda i: f"E{i % 29}")
+    with pytest.warns(UserWarning, match="transposed"):
+        table = read(saved(annotated.to_csv(index_label="gene_id")), like=source)
+    assert_array_equal(table.X, counts)
+    assert table.ignored == ["gene_id (it describes the features)"]
     path = saved(frame.assign(kind=["x", "y"] * 10).T.to_csv(index_label="gene"))
     table = read(path, transpose=True, label="kind")
     assert_array_equal(table.X, counts)
@@ -155,6 +160,18 @@ def test_spectra_on_nearly_the_same_grid_are_interpolated(grid, saved):
         read(spectra(np.arange(1900, 1940, 2)), like=source)
 
 
+def test_a_spectrum_beside_other_features_is_interpolated(saved):
+    def spectra(axis):
+        frame = pd.DataFrame(np.outer([1, 2, 3, 4], axis) / 1000, columns=axis).add_prefix("X")
+        return saved(frame.assign(temp=[20, 25, 21, 30], cup=list("pqpq")))
+
+    source = read(spectra(np.arange(900, 940, 2)))
+    with pytest.warns(UserWarning, match="interpolated"):
+        table = read(spectra(np.arange(899.5, 940, 2)), like=source)
+    assert_allclose(table.X.drop("cup"), source.X.drop("cup"))
+    assert table.X["cup"].to_list() == list("pqpq")
+
+
 def test_numbers_that_only_identify_are_not_interpolated(saved, rng):
     ids = np.sort(rng.choice(9000, 20, replace=False))
     source = read(saved(pd.DataFrame(rng.random((4, 20)), columns=ids)), header=True)
@@ -168,6 +185,7 @@ def test_the_source_decides_the_roles(saved):
     table = read(saved("smoker,n,a,other\n" + lines), like=source)
     assert table.X.row(1) == (1.5, 1, "yes")
     assert [name for name, _ in table.left_out] == ["other"]
+    assert read(saved("a,n,smoker,z,z\n1,2,no,3,4\n"), like=source).X.row(0) == (1, 2, "no")
     with pytest.raises(InputError, match="column 'a': 'low'"):
         read(saved("a,n,smoker\nlow,1,no\nlow,2,no\n"), like=source)
 

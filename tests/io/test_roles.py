@@ -72,7 +72,15 @@ def test_ignore_and_keep_take_patterns(frame, saved):
 
 
 @pytest.mark.parametrize(
-    "names", [["Total"], ["Avg"], ["Overall"], ["Total (n=60)"], ["Mean", "SD", "Min", "Max"]]
+    "names",
+    [
+        ["Total"],
+        ["Avg"],
+        ["Overall"],
+        ["Total (n=60)"],
+        ["Mean ± SD", "All samples"],
+        ["Mean", "SD", "Min", "Max"],
+    ],
 )
 @pytest.mark.parametrize("column", ["id", "kind"])
 def test_summary_rows_are_no_samples(names, column, frame, saved):

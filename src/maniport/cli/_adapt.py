@@ -46,7 +46,7 @@ def run(
         )
     if (device or reading.options.lazy) and method != "adaptive":
         raise InputError("--device and --scheduler need the default method.")
-    check_output(output, files[-1])
+    check_output(output)
     check_outputs([output, save, report], reading.paths(*files))
     *sources, target = tables = _read(files, reading, method)
     for table in tables:

@@ -36,7 +36,7 @@ def run(
     summary: Summary,
     device: str | None,
 ) -> None:
-    check_output(output, source)
+    check_output(output)
     check_outputs([output], reading.paths(str(path), source))
     schema, compute = _prepare(model := load(path), path, source, dataset)
     takes_blanks = type(model).__name__ in _DEFAULTS

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from maniport._errors import InputError
 from maniport.cli._results import Columns
 from maniport.io._output import Staging, separator
 from maniport.io._read import read_table
@@ -18,16 +17,12 @@ from maniport.io._table import Options
 from maniport.io._text import text_of
 
 
-def check_output(path: Path, source: str) -> None:
+def check_output(path: Path) -> None:
     """Refuse a name whose format cannot be written, before any work."""
-    if path.suffix.lower() != ".h5ad":
+    if path.suffix.lower() == ".h5ad":
+        anndata_module(path)
+    else:
         separator(path)
-        return
-    anndata_module(path)
-    if (given := split_key(source)[0]).suffix.lower() in (".parquet", ".pq"):
-        raise InputError(
-            f"{path}: results for {given} are written as text, so end the name in .csv."
-        )
 
 
 def write_results(

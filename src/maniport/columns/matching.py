@@ -54,21 +54,25 @@ def axis_of(names: Sequence[str]) -> Array | None:
     return np.array([float(m[1].replace(",", ".")) for m in map(_AXIS_NAME, names) if m])
 
 
-def grid_positions(names: Sequence[str], wanted: Sequence[str]) -> Array | None:
-    """Where each wanted point lies among the columns, as a fraction, or -1 if beyond them.
+def on_grid(names: Sequence[str], wanted: Sequence[str], places: Array) -> Array:
+    """`places`, with each wanted point of a spectrum as a fraction between two columns.
 
-    None unless both lists of names are smooth axes with similar steps. Numbers that merely
-    identify, such as those of genes, are unevenly spaced.
+    Both inputs must hold a run of columns named by a smooth axis, with similar steps. Numbers that
+    merely identify, such as those of genes, are unevenly spaced.
     """
-    axis, goal = axis_of(names), axis_of(wanted)
-    if axis is None or goal is None or are_positions(list(names)) or are_positions(list(wanted)):
-        return None
+    mine, theirs = ([j for j, n in enumerate(own) if _AXIS_NAME(n)] for own in (names, wanted))
+    points, goals = [names[j] for j in mine], [wanted[j] for j in theirs]
+    axis, goal = axis_of(points), axis_of(goals)
+    if axis is None or goal is None or are_positions(points) or are_positions(goals):
+        return places
     step, other = _step(axis), _step(goal)
     if not (step and other and 1 / _STEP_RATIO < step / other < _STEP_RATIO):
-        return None
-    order = np.argsort(axis)
+        return places
+    order, places = np.argsort(axis), places.astype(float)
     within = (goal >= axis.min() - step / 2) & (goal <= axis.max() + step / 2)
-    return np.where(within, np.interp(goal, axis[order], order), -1)
+    if mine[-1] - mine[0] < len(mine):
+        places[theirs] = np.where(within, mine[0] + np.interp(goal, axis[order], order), -1)
+    return places
 
 
 def _step(axis: Array) -> float | None:

@@ -116,9 +116,8 @@ def _layout(names: list[str], header: Sequence[str]) -> _Layout | None:
     # salmon's own columns hold positions in its list of targets, which need not be ours.
     if files := find(*(f"{name}_filename" for name in ("head", "winner", "left", "right"))):
         return lambda cells, _: [_ranked(*(cells[i] for i in files))]
-    if own := find("head_filename", "winner_filename", "loser_filename") or find(
-        "head", "winner", "loser"
-    ):
+    ranked = ("head", "winner", "loser")
+    if own := find(*(f"{name}_filename" for name in ranked)) or find(*ranked):
         return lambda cells, _: [[cells[i] for i in own]]
     if not (odd := [i for i, name in enumerate(names) if _ODD.fullmatch(plain(name))]):
         return None

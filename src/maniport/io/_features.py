@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from maniport._errors import InputError
 from maniport._types import Array
-from maniport.columns.matching import grid_positions, match_names, take_columns
+from maniport.columns.matching import match_names, on_grid, take_columns
 from maniport.columns.names import listing, positions
 from maniport.io._table import Schema, Table
 from maniport.io._text import text_of
@@ -88,8 +88,8 @@ def _locate(table: Table, like: Schema) -> tuple[Array, Table]:
         if (places >= 0).sum() < min(0.9 * fewest, len(set(names) & set(wanted))):
             places = match_names(str(table.path), names, wanted)
             notes = [f"Its genes were matched through the column {mine or theirs!r} of var."]
-    grid = grid_positions(own.names, like.names) if (places < 0).any() else None
-    if grid is not None and not own.levels and (grid >= 0).sum() > (places >= 0).sum():
+    grid = on_grid(own.names, like.names, places) if (places < 0).any() else places
+    if (grid >= 0).sum() > (places >= 0).sum():
         places, notes = grid, ["Its columns were interpolated to the source's grid."]
     if 2 * (places >= 0).sum() < fewest:
         absent = [like.names[j] for j in np.flatnonzero(places < 0)]
@@ -155,8 +155,10 @@ def _frame(table: Table, places: Array, like: Schema) -> pl.DataFrame | Array:
         raise InputError(f"{table.path} cannot give the categories that the source has.")
     frame = pl.DataFrame(table.X, orient="row")
     columns, taken = frame.get_columns(), {}
-    for j, (name, place) in enumerate(zip(like.names, places.astype(int).tolist(), strict=True)):
-        column = columns[place] if place >= 0 else pl.Series(np.full(len(frame), np.nan))
+    for j, (name, place) in enumerate(zip(like.names, places.tolist(), strict=True)):
+        column = columns[int(place)] if place >= 0 else pl.Series(np.full(len(frame), np.nan))
+        if fraction := place % 1:
+            column = column * (1 - fraction) + columns[int(place) + 1] * fraction
         if (levels := like.levels.get(j)) is not None:
             values = (text := text_of(column)).drop_nulls().unique().to_list()
             spelt = zip(values, positions(levels, values), strict=True)

@@ -49,6 +49,7 @@ class Role(StrEnum):
     DATE = "a date or time; --keep keeps it"
     METADATA = "metadata; --keep keeps it"
     UNSENT = "a category, which a cluster does not take"
+    REPEATED = "a repeated name, which the source lacks"
     EMPTY = "empty"
     IGNORED = "as asked"
 
@@ -97,11 +98,14 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
             f"{sheet.path} has no columns of numbers or categories; its columns are "
             f"{listing(names)}. Name a feature with --keep, or the separator with --delimiter."
         )
-    counts, used = Counter(names), (Role.NUMBER, Role.CATEGORY, Role.LABEL)
-    if twice := [n for n, role in zip(names, roles, strict=True) if role in used and counts[n] > 1]:
-        raise InputError(f"{sheet.path} has several columns named {twice[0]!r}; rename them.")
-    by_name = known and axis_of(known) is None
-    return Roles(roles, set(given if by_name else range(len(names))))
+    # A column that the source lacks is not used, unless it is a point to interpolate from.
+    needed = {i for i, n in enumerate(names) if not known or i in given or axis_of([n]) is not None}
+    counts, used = Counter(names), (Role.NUMBER, Role.CATEGORY)
+    for i in (i for i, name in enumerate(names) if counts[name] > 1):
+        if i == label or (i in needed and roles[i] in used):
+            raise InputError(f"{sheet.path} has several columns named {names[i]!r}; rename them.")
+        roles[i] = Role.REPEATED if roles[i] in used else roles[i]
+    return Roles(roles, needed)
 
 
 def _role(sheet: Sheet, i: int, kept: bool, options: Options) -> Role:

@@ -12,7 +12,8 @@ from maniport.io._text import is_number, text_of
 
 _SUMMARY = (
     r"(?i)^((grand|sub|column|group)[ -]?)?(totals?|summe?|means?|averages?|avg|overall|median|"
-    r"gesamt|mittelwert|sd|sem|std?\.? ?dev|std|standard deviation)( all| of .*)?[ .:]*(\(.*\))?:?$"
+    r"gesamt|mittelwert|sd|sem|std?\.? ?dev|std|standard deviation|all (samples|rows))"
+    r"( all| of .*| ?(±|\+/?-) ?[a-z]+)?[ .:,]*(\(.*\)|n ?= ?\d+)?:?$"
 )
 #: These are also names, so they count only beside the above.
 _is_statistic = re.compile(

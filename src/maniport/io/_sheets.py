@@ -9,7 +9,7 @@ import polars as pl
 
 from maniport._types import Array, Matrix
 from maniport.columns.names import positions
-from maniport.io._numbers import holds_numbers, to_numbers
+from maniport.io._numbers import holds_numbers, is_typed, to_numbers
 from maniport.io._roles import Role, Roles, assign_roles
 from maniport.io._rows import samples_of
 from maniport.io._table import Options, Schema, Sheet, Table
@@ -21,8 +21,8 @@ def tables_of(sheets: Iterator[Sheet], options: Options) -> Iterator[Table]:
     if (first := next(sheets, None)) is None:
         return
     sheets, notes, roles = chain([first], sheets), [], None
-    if _is_turned(first, options):
-        sheets = iter([_transposed(list(sheets))])
+    if (heading := _turned_by(first, options)) is not None:
+        sheets = iter([_transposed(list(sheets), heading)])
         notes = ["Its samples were columns, so it was transposed."]
     for sheet in (samples_of(sheet, options.keep) for sheet in sheets):
         if len(sheet.lines):
@@ -75,28 +75,37 @@ def _joined(sheet: Sheet, places: list[int]) -> tuple[str | None, Array | None]:
     return "/".join(sheet.names[i] for i in places), texts[0].to_numpy()
 
 
-def _is_turned(sheet: Sheet, options: Options) -> bool:
-    """Whether the samples are columns: as the source's features show, or else as asked."""
+def _turned_by(sheet: Sheet, options: Options) -> int | None:
+    """If the samples are columns, as the source's features show, the column that names those."""
+    asked = 0 if options.transpose else None
     if not (known := options.like and options.like.feature_names) or not sheet.named:
-        return options.transpose
-    if sum(i is not None for i in positions(sheet.names, known)) > 1:
-        return False
-    cells = text_of(sheet.columns[0].head(100_000)).drop_nulls().to_list()
-    n_found = sum(i is not None for i in positions(cells, known))
-    is_worded = not all(map(str.isdecimal, known))
-    return options.transpose or (is_worded and n_found > max(1, min(len(cells), len(known)) / 2))
+        return asked
+    if _n_found(sheet.names, known) > 1:
+        return None
+    for i, column in enumerate(sheet.columns[:3]):
+        cells = [] if is_typed(column) else text_of(column[:100_000]).drop_nulls().to_list()
+        if _n_found(cells, known) > max(1, min(len(cells), len(known)) / 2):
+            return i
+    return asked
 
 
-def _transposed(sheets: list[Sheet]) -> Sheet:
-    """The first column becomes the header if it is text, and the header becomes the IDs."""
+def _n_found(names: list[str], wanted: list[str]) -> int:
+    return sum(place is not None for place in positions(names, wanted))
+
+
+def _transposed(sheets: list[Sheet], heading: int) -> Sheet:
+    """That column becomes the header, and the header becomes the IDs."""
     sheet = sheets[0]
     frames = [pl.DataFrame({str(i): c for i, c in enumerate(own.columns)}) for own in sheets]
     frame = pl.concat(frames, how="vertical_relaxed").filter(~pl.all_horizontal(pl.all().is_null()))
-    first = restore(frame.to_series()).fill_null("").to_list()
-    named = sheet.named or not holds_numbers(first)
-    names = first if named else [str(i + 1) for i in range(len(first))]
-    columns = frame[:, int(named) :].transpose().get_columns()
+    # Leading columns of text describe the features, as a gene's symbol and chromosome do.
+    numeric = (holds_numbers(text_of(column[:200]).drop_nulls().to_list()) for column in frame)
+    start = max(next((i for i, own in enumerate(numeric) if own), 1), int(sheet.named))
+    names = restore(frame[:, heading]).fill_null("").to_list()
+    names = names if start else [str(i + 1) for i in range(len(names))]
+    columns = frame[:, start:].transpose().get_columns()
     if sheet.named:
-        names, columns = ["", *names], [pl.Series(sheet.names[1:]), *columns]
-    lines = np.arange(named, frame.width) + 1
-    return replace(sheet, names=names, columns=columns, lines=lines, named=named, index=())
+        names, columns = ["", *names], [pl.Series(sheet.names[start:]), *columns]
+    notes = [(sheet.names[i], "it describes the features") for i in range(start) if i != heading]
+    lines, left_out = np.arange(start, frame.width) + 1, sheet.left_out + notes
+    return Sheet(sheet.path, names, columns, lines, bool(start), left_out, (), sheet.decimal_comma)
