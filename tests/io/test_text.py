@@ -51,10 +51,10 @@ def test_a_stray_quote_drops_no_row(notes, start, column, saved):
         read(path)
 
 
-def test_quotes_that_are_meant_are_read(saved):
+def test_quotes_that_are_meant_are_read(saved, recwarn):
     notes = {3: '5" pipe', 250: '7" pipe', 9: '"one, two, three,\nfour, five"', 11: '"a ""b"""'}
     table = read(saved(rows(notes)))
-    assert table.X.shape[0] == 300
+    assert (table.X.shape[0], len(recwarn)) == (300, 0)
     found = table.column("note")[[3, 9, 11]].tolist()
     assert found == ['5" pipe', "one, two, three,\nfour, five", 'a "b"']
     with pytest.raises(InputError, match="row 23, column 'a'"):

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import warnings
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -68,7 +69,7 @@ class TextFile:
         floats = set() if grid.decimal_comma and re.search(rb"\.\d{3}\b", data) else floats
         with suppress(pl.exceptions.PolarsError):
             columns = read(block, floats)
-        with suppress(pl.exceptions.PolarsError):
+        with suppress(pl.exceptions.PolarsError), warnings.catch_warnings(action="ignore"):
             if not columns:  # a column that holds a word stays text, so that the word can be named
                 trial = read(block, floats, lenient=True)
                 columns = read(block, {i for i in floats if not trial[i].has_nulls()})
