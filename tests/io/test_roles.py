@@ -175,3 +175,17 @@ def test_repeated_headers_and_footnotes_are_no_samples(header, saved):
     table = read(saved(f"{header}\np,1,2\n{header}\nq,3,4\nTotal,4,6\nFrom the lab book,,\n"))
     assert table.X.tolist() == [[1, 2], [3, 4]]
     assert [name for name, _ in table.left_out] == ["id", "Total", "From the lab book"]
+
+
+def test_a_lazy_table_has_the_same_numbers(frame, tmp_path):
+    frame = frame.mask(frame > 11, -1).assign(hue=["p", "q"] * 30, kind=["x", "y", "z"] * 20)
+    frame.set_axis(range(100, 160)).to_parquet(path := tmp_path / "t.parquet")
+    lazy, whole = (read(path, label="kind", missing=-1, lazy=own) for own in (True, False))
+    assert_array_equal(lazy.X.compute(), whole.X.drop("hue"))
+    assert (lazy.ids.tolist(), lazy.labels.tolist()) == (whole.ids.tolist(), whole.labels.tolist())
+    assert lazy.ignored == ["hue (a category, which a cluster does not take)"]
+    frame.drop(columns=["b", "kind"]).to_parquet(path)
+    with pytest.warns(UserWarning, match="lacks 1"):
+        X = read(path, like=lazy.schema, lazy=True).X.compute()
+    assert_array_equal(X[:, 0], whole.X["a"])
+    assert np.isnan(X[:, 1]).all()
