@@ -36,7 +36,8 @@ def test_keys_of_groups_and_of_two_columns(data, saved):
     assert (table.labels.tolist(), table.X.shape) == (data["kind"].tolist(), (40, 2))
     table = read(path, labels=saved("plate,kind\n4,e\n3,d\n2,c\n1,b\n0,a\n", "labels.csv"))
     assert "".join(table.labels[::8]) == "abcde"
-    assert table.ignored == ["plate (it joins the labels)"]
+    assert table.ignored == ["plate (it joins the labels; --keep keeps it)"]
+    assert read(path, labels=path.with_name("labels.csv"), keep="plate").X.shape == (40, 4)
 
 
 def test_a_shared_feature_stays_a_feature(data, saved):

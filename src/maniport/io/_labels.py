@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from maniport._errors import InputError
-from maniport.columns.names import composed, listing, plain, position, positions
+from maniport.columns.names import composed, listing, plain, position, positions, selected
 from maniport.io._arrays import vector
 from maniport.io._features import without
 from maniport.io._formats import open_grid
@@ -64,7 +64,7 @@ def open_labels(source: Path, options: Options) -> LabelFile:
     return LabelFile(path, columns)
 
 
-def labelled(table: Table, file: LabelFile, name: str | None) -> Table:
+def labelled(table: Table, file: LabelFile, name: str | None, keep: tuple[str, ...]) -> Table:
     """The table with a label for each row: through a column that both have, or else in order."""
     _refuse_renumbered(table, file)
     columns = [own for own in file.columns if not (is_index(own[0]) and _counts_up(own[1:]))]
@@ -96,7 +96,7 @@ def labelled(table: Table, file: LabelFile, name: str | None) -> Table:
     else:
         labels = _in_order(table, file, cells, headed=named is not None)
     table = replace(table, labels=np.array([label or None for label in labels], object))
-    return _without_keys(table, joins, cells[0])
+    return _without_keys(table, joins, cells[0], keep)
 
 
 def _joins(table: Table, free: dict[int, list[str]]) -> list[_Join]:
@@ -206,11 +206,12 @@ def _agreed(table: Table, file: LabelFile, cells: list[str], joins: list[_Join])
     return [min(labels) for labels in found]
 
 
-def _without_keys(table: Table, joins: list[_Join], heading: str) -> Table:
+def _without_keys(table: Table, joins: list[_Join], heading: str, keep: tuple[str, ...]) -> Table:
     """What the files were joined by is no feature, nor is the table's own copy of the labels."""
     keys = [n for join in joins for n in join.names if n and not _are_measured(_cells(table, n))]
     names = table.schema.feature_names or []
-    reasons = {names.index(key): "it joins the labels" for key in keys if key in names}
+    places = {names.index(key) for key in keys if key in names} - selected(names, keep)
+    reasons = dict.fromkeys(places, "it joins the labels; --keep keeps it")
     if not heading[:1].isdigit() and (j := position(names, heading)) is not None:
         reasons[j] = "the labels' own column"
     if keys and table.given_ids is None and len(set(ids := _cells(table, keys[0]))) == len(ids):

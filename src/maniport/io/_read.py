@@ -99,7 +99,7 @@ def read_table(
     """All of a file's rows, with its own features. It need not have the columns `options` names."""
     given = None if labels is None else open_labels(Path(labels), options)
     (table,) = _tables(source, replace(options, n_labels=given.n_labels if given else None))
-    table = table if given is None else labelled(table, given, options.label)
+    table = table if given is None else labelled(table, given, options.label, options.keep)
     if table.labels is None:
         return table
     spellings = {name: name and composed(name) for name in set(table.labels)}
