@@ -145,7 +145,7 @@ def _skewed(y, rng):
 def _upper_part(X, rng):
     """The rows above the median of a column with many values."""
     X = np.nan_to_num(X.select_dtypes("number").to_numpy() if hasattr(X, "columns") else X)
-    varied = np.flatnonzero((X > np.median(X, axis=0)).mean(axis=0) > 0.3)
+    varied = np.flatnonzero((np.median(X, axis=0) < X).mean(axis=0) > 0.3)
     column = X[:, rng.choice(varied)] if len(varied) else rng.random(len(X))
     return column > np.median(column)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from maniport import datasets, grassmann, metrics, plot
     from maniport._errors import InputError
+    from maniport.adapt._anndata import adapt_anndata
     from maniport.adapt._base import NoTargetWarning
     from maniport.adapt._classifier import AdaptiveClassifier
     from maniport.adapt._effect import DoubtfulFitWarning
@@ -43,6 +44,7 @@ __all__ = [
     "ParallelTransportEncoder",
     "SampledGeodesicFlow",
     "Table",
+    "adapt_anndata",
     "align_anndata",
     "datasets",
     "find_pairs",
@@ -72,6 +74,7 @@ _HOMES = {
     "ManifoldAligner": "align._manifold",
     "SDMA": "align.paper._sdma",
     "find_pairs": "align._shared_features",
+    "adapt_anndata": "adapt._anndata",
     "align_anndata": "align._anndata",
     "first_questions": "align._questions",
     "Table": "io._table",

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from maniport._checks import is_missing
 from maniport._errors import InputError
-from maniport.adapt._adaptive import AdaptiveClassifier
+from maniport.adapt._classifier import AdaptiveClassifier
 from maniport.columns.names import listing
 from maniport.io._features import share_features
 from maniport.io._single_cell import add_to_obs, cells_table, part_of
