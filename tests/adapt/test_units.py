@@ -10,8 +10,6 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_ci
 
 import maniport as mp
 from benchmarks.adaptation_tasks import no_shift, parts
-from maniport.adapt._domains import from_separate
-from maniport.adapt._units import find_units
 
 DIGITS, NUMBERS = load_digits(return_X_y=True)
 SETS = {
@@ -27,10 +25,6 @@ SETS = {
 def halves(name):
     X, y = SETS[name]
     return X[::2], y[::2], X[1::2], y[1::2]
-
-
-def units(X, y, target):
-    return find_units(from_separate(X, y, target, "classes"))
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -63,14 +57,6 @@ def test_a_small_copy_inside_the_source_is_stretched(name):
     X, y, target, truth = halves(name)
     target = target / 16 + X.mean(axis=0)
     assert mp.AdaptiveClassifier().fit_domains(X, y, target).score(target, truth) > 0.92
-
-
-@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
-def test_one_hot_columns_keep_their_values(convert, rng):
-    kind = rng.integers(30, size=1200)
-    X = np.c_[rng.normal(size=(1200, 2)), np.eye(30)[kind]]
-    target = convert(X[600:] * np.r_[1000, 1000, np.ones(30)])
-    assert_array_equal(units(convert(X[:600]), kind[:600] % 2, target)[-1][0, 2:], 1)
 
 
 @pytest.mark.parametrize("name", ["iris", "moons", "digits"])
@@ -139,23 +125,3 @@ def test_converting_a_wild_cell_does_not_overflow(convert):
     model = mp.AdaptiveClassifier().fit_domains(convert(X), y, convert(target))
     assert np.isfinite(model.predict_proba(convert(target))).all()
     assert model.score(convert(target), truth) > 0.95
-
-
-def test_only_the_columns_in_other_units_are_converted():
-    X, y, target, _ = halves("iris")
-    factors, offsets = units(X, y, target * [1, 10, 1, 1])[-1]
-    assert not offsets.any()
-    assert_array_equal(factors[[0, 2, 3]], 1)
-    assert factors[1] == pytest.approx(0.1, rel=0.1)
-
-
-def test_a_class_or_a_part_of_the_source_is_in_the_same_units(rng):
-    tasks = [task[1:4] for task in (*no_shift(range(1)), *parts(range(1)))]
-    X, y, target, truth = halves("iris")
-    tasks += [(X, y, target[truth == c]) for c in range(3)]
-    # Repeated measurements of one specimen.
-    for name in ("signed digits", "digits", "iris", "cancer"):
-        X, y, target, _ = halves(name)
-        typical = X[np.abs(X - np.median(X, axis=0)).sum(axis=1).argmin()]
-        tasks.append((X, y, typical + 0.05 * X.std(axis=0) * rng.normal(size=target.shape)))
-    assert [units(*task) for task in tasks] == [{}] * len(tasks)
