@@ -4,27 +4,24 @@ No one notion of smoothness suits all data, so there are several families, and t
 decides how much each counts. All are computed from a row's distances to some landmarks.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from maniport._chunks import stack_chunks
-from maniport._types import Array, Matrix
-from maniport.align._inputs import space_of
+from maniport._types import Array
+from maniport.align._dataset import Dataset
 from maniport.align._row_map import RowMap, kernel_exponents
 from maniport.numerics.graphs import (
     Neighbors,
     affinity_graph,
     geodesic_distances,
+    kernel_components,
     laplacian,
     own_neighbors,
     smoothest,
 )
-from maniport.numerics.rows import fetch
-from maniport.numerics.spaces import Space
-from maniport.numerics.subspaces import fix_signs
 
 #: Every row is compared with every landmark, so this sets the cost of placing rows.
 _N_LANDMARKS = 1500
@@ -32,8 +29,9 @@ _N_LANDMARKS = 1500
 _N_PIVOTS, _N_SOURCES = 200, 72
 #: In each family but the geodesic ones. The prior switches off those that are not needed.
 _N_FUNCTIONS = 30
-#: The first variance of a data set's offset. Each other family starts with a total of 0.2.
-_OFFSET_VARIANCE = 0.02
+#: The first variance of a data set's offset. Each other family starts with a total of 0.2, so this
+#: leaves the offset to the supervision: sets that hold different mixes have different means.
+_OFFSET_VARIANCE = 2.0
 #: The prior variance of a graph eigenvector falls with this power of its eigenvalue.
 _SMOOTHNESS = 1.8
 
@@ -62,17 +60,17 @@ class Basis:
     values: Array
     shape: tuple[int, int]
 
-    def suits(self, X: Matrix) -> bool:
-        """Whether `X` seems to be the data set that this was made for."""
+    def suits(self, data: Dataset) -> bool:
+        """Whether `data` seems to be the data set that this was made for."""
         probe = slice(None, None, 1 + len(self.rows) // 50)
-        return X.shape == self.shape and np.allclose(
-            self.map(fetch("the data set", X, self.rows[probe])), self.values[probe], atol=0.05
+        return data.shape == self.shape and np.allclose(
+            self.map(data.take(self.rows[probe])), self.values[probe], atol=0.05
         )
 
 
-def fit_basis(name: Hashable, X: Matrix, metric: str, rng: np.random.Generator) -> Basis:
+def fit_basis(data: Dataset) -> Basis:
     """Graph eigenvectors, two geodesic families, and linear and kernel principal components."""
-    rows, space = _landmarks(name, X, metric, rng)
+    rows, space = data.landmarks(_N_LANDMARKS)
     n = len(space)
     squares = stack_chunks(space.own_distances, n, n)
     n_neighbors = max(4, round(n**0.5 / 2))
@@ -88,7 +86,7 @@ def fit_basis(name: Hashable, X: Matrix, metric: str, rng: np.random.Generator) 
     width = _typical(squares[:, :_N_PIVOTS]) / 2
     exponents = kernel_exponents(squares[:, :_N_PIVOTS].astype(np.float64), width)
     kernels = [exponents, np.exp(exponents)]
-    principal = [_components(kernel, _N_FUNCTIONS) for kernel in kernels]
+    principal = [kernel_components(kernel, _N_FUNCTIONS) for kernel in kernels]
 
     local, pivots = np.hstack([values for values, _ in on_graph]), np.hstack(kernels)
     mixing = block_diag(*(own for own, _ in principal))
@@ -103,20 +101,8 @@ def fit_basis(name: Hashable, X: Matrix, metric: str, rng: np.random.Generator) 
         (values.T @ values / n).astype(np.float32),
         rows,
         values.astype(np.float32),
-        X.shape,
+        data.shape,
     )
-
-
-def _landmarks(
-    name: Hashable, X: Matrix, metric: str, rng: np.random.Generator
-) -> tuple[Array, Space]:
-    """Distinct rows in random order, and their space."""
-    rows = rng.choice(X.shape[0], min(X.shape[0], 4 * _N_LANDMARKS), replace=False)
-    # Equal rows have equal products with one generic vector.
-    sample = fetch(f"datasets[{name!r}]", X, rows).astype(np.float64)
-    fingerprints = (sample * rng.random(X.shape[1])).sum(axis=1)
-    firsts = np.sort(np.unique(fingerprints, return_index=True)[1])[:_N_LANDMARKS]
-    return rows[firsts], space_of(name, sample[firsts].astype(X.dtype), metric)
 
 
 def _eigenvectors(near: Neighbors) -> tuple[Array, Array]:
@@ -128,7 +114,7 @@ def _eigenvectors(near: Neighbors) -> tuple[Array, Array]:
 
 def _coordinates(similarities: Array, n_components: int) -> tuple[Array, Array]:
     """The rows' kernel principal components, and the variance that each had."""
-    mixing, energies = _components(similarities, n_components)
+    mixing, energies = kernel_components(similarities, n_components)
     return (similarities - similarities.mean(axis=0)) @ mixing, energies
 
 
@@ -136,20 +122,3 @@ def _typical(squares: Array) -> float:
     """The median of those that are not 0."""
     some = squares[:200]
     return float(np.median(some[some > 1e-9 * np.median(some)]))
-
-
-def _components(similarities: Array, n_components: int) -> tuple[Array, Array]:
-    """Nystrom's kernel PCA, from the rows' similarities to the first few of them.
-
-    Returns what the similarities are multiplied by, and the variance that each component had.
-    """
-    n = similarities.shape[1]
-    core = similarities[:n] - similarities[:n].mean(axis=0)
-    core -= core.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(core)
-    kept = np.flatnonzero(values > max(1e-4 * values[-1], 1e-12))[-3 * n_components :]
-    whitening = vectors[:, kept] / np.sqrt(values[kept])
-    scores = (similarities - similarities.mean(axis=0)) @ whitening
-    energies, axes = np.linalg.eigh(scores.T @ scores / len(scores))
-    energies, axes = energies[::-1][:n_components], axes[:, ::-1][:, :n_components]
-    return fix_signs(whitening @ axes) / np.sqrt(energies), energies

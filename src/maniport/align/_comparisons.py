@@ -30,6 +30,11 @@ class Comparisons:
         training in all three, so that nothing about a held-out pair or label leaks.
     origins, turned : ndarray of shape (n_given_triplets,)
         The comparison that each given triplet became, and whether its candidates were swapped.
+    judges : dict
+        For each kind of supervision that was given, the comparisons that score it, as a mask; and
+        how many independent facts lie behind those.
+    pairs, pair_folds : ndarray of shape (n_pairs, 2) and (n_pairs,)
+        Distinct pairs, the earlier row first.
     """
 
     triplets: Array
@@ -38,6 +43,9 @@ class Comparisons:
     n_answered: int
     origins: Array
     turned: Array
+    judges: dict[str, tuple[Array, int]]
+    pairs: Array
+    pair_folds: Array
 
     @property
     def implied_share(self) -> float:
@@ -52,23 +60,36 @@ def gather(known: Supervision, rng: np.random.Generator) -> Comparisons:
     answered, origins = _distinct_rows(ordered)
     given = np.where(turned[:, None], known.votes[:, ::-1], known.votes)
     votes = np.column_stack([np.bincount(origins, side, len(answered)) for side in given.T])
-    parts = [(answered, votes, _folds(len(answered), rng)[:, None].repeat(3, axis=1))]
+    # Answers about the same three rows give one another away, so they are held out together.
+    trios, trio = _distinct_rows(np.sort(answered, axis=1))
+    parts = {"triplets": (answered, votes, _folds(len(trios), rng)[trio, None].repeat(3, axis=1))}
 
     pairs = _distinct_rows(np.sort(known.pairs, axis=1))[0]
+    pair_folds = np.empty(0, np.int8)
     if len(pairs := pairs[sample_indices(len(pairs), _MOST_PAIRS, rng)]):
         n_each = int(np.clip(_N_IMPLIED // (2 * len(pairs)), 2, 100))
         triplets, sources = triplets_from_pairs(known.layout, pairs, n_each, rng)
-        folds = _folds(len(pairs), rng)[sources, None].repeat(3, axis=1)
-        parts.append((triplets, _worth(len(triplets), _PAIR_WORTH * len(pairs)), folds))
+        pair_folds = _folds(len(pairs), rng)
+        folds = pair_folds[sources, None].repeat(3, axis=1)
+        parts["pairs"] = triplets, _worth(len(triplets), _PAIR_WORTH * len(pairs)), folds
 
     if n_labelled := known.n_labelled:
         n_drawn = int(np.clip(4 * n_labelled, _N_IMPLIED, _MOST_FROM_LABELS))
         triplets = triplets_from_labels(known, n_drawn, rng)
         folds = _folds(len(known.labels), rng)[triplets]
-        parts.append((triplets, _worth(len(triplets), _LABEL_WORTH * n_labelled), folds))
+        parts["labels"] = triplets, _worth(len(triplets), _LABEL_WORTH * n_labelled), folds
 
-    triplets, votes, folds = map(np.concatenate, zip(*parts, strict=True))
-    return Comparisons(triplets, votes.astype(np.float32), folds, len(answered), origins, turned)
+    triplets, votes, folds = map(np.concatenate, zip(*parts.values(), strict=True))
+    kinds = np.repeat(list(parts), [len(own) for own, _, _ in parts.values()])
+    checked = np.isin(np.arange(len(triplets)), origins[known.judged])
+    judges = {
+        "triplets": (checked, int(checked.sum())),
+        "pairs": (kinds == "pairs", len(pairs)),
+        "labels": (kinds == "labels", n_labelled),
+    }
+    given_kinds = {kind: judges[kind] for kind in parts if len(parts[kind][0])}
+    facts = len(answered), origins, turned, given_kinds, pairs, pair_folds
+    return Comparisons(triplets, votes.astype(np.float32), folds, *facts)
 
 
 def _distinct_rows(rows: Array) -> tuple[Array, Array]:

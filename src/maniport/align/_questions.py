@@ -11,7 +11,7 @@ from maniport._layout import Layout
 from maniport._settings import check_number, generator
 from maniport._types import Array, Seed
 from maniport.align._basis import Basis
-from maniport.align._inputs import read_datasets
+from maniport.align._inputs import read_tables
 from maniport.numerics import ordinal
 from maniport.numerics.kernels import whitener
 
@@ -45,7 +45,7 @@ def first_questions(datasets: Any, n: int, *, random_state: Seed = 0) -> Array:
         An anchor and two candidates in random order, as indices into the stacked rows.
     """
     check_number("n", n, 1, MOST_QUESTIONS)
-    _, layout, _ = read_datasets(datasets, lazy=True)
+    _, layout, _ = read_tables(datasets)
     return random_questions(layout, n, set(), generator(random_state))
 
 

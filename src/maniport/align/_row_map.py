@@ -44,14 +44,15 @@ class RowMap:
     least_exponent: float = _LEAST_EXPONENT
 
     def __call__(self, X: Matrix) -> Array:
-        return map_rows(self._place, X, len(self.space))
+        return map_rows(self.place, X, len(self.space))
 
     def mixed(self, weights: Array, shift: Array) -> "RowMap":
         """The map to ``columns @ weights + shift``."""
         local = self.at_landmarks @ weights + shift
-        return replace(self, at_landmarks=local, of_pivots=self.of_pivots @ weights)
+        space = self.space.first(len(self.space))
+        return replace(self, space=space, at_landmarks=local, of_pivots=self.of_pivots @ weights)
 
-    def _place(self, X: Matrix) -> Array:
+    def place(self, X: Matrix) -> Array:
         squares = self.space.distances(X)
         of_pivots, n_pivots = beside(squares, self.of_pivots), len(self.of_pivots) // 2
         scaled = kernel_exponents(squares[:, :n_pivots], self.width, self.least_exponent)

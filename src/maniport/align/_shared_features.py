@@ -1,5 +1,6 @@
 """Pairs from the features that data sets have in common."""
 
+import warnings
 from collections.abc import Hashable
 from itertools import combinations
 from typing import Any
@@ -12,15 +13,17 @@ from maniport._errors import InputError
 from maniport._layout import Layout
 from maniport._settings import check_number, generator
 from maniport._types import Array, Matrix, Seed
-from maniport.align._inputs import read_datasets
+from maniport.align._dataset import typical_values
+from maniport.align._inputs import read_tables
+from maniport.model.steps import Fill, OneHot
 from maniport.numerics.mutual import mutual_pairs
-from maniport.numerics.rows import (
-    fetch,
-    sample_indices,
-)
+from maniport.numerics.rows import dense, fetch, sample_indices
 
 #: Pairs are sought among this many rows of each data set, which yields more than an aligner needs.
 _MOST_ROWS = 20_000
+
+#: For the position of each categorical column, its levels.
+Levels = dict[int, list[str]]
 
 
 def find_pairs(
@@ -29,11 +32,13 @@ def find_pairs(
     """Pair rows that are mutual nearest neighbours in the features that data sets share.
 
     The shared columns may differ in offset and units, and the data sets in what they are made of.
-    Each row gets at most one partner in each other data set.
+    Each row gets at most one partner in each other data set. Two data sets that lie apart, and
+    whose shapes do not bear out a move onto each other, get no pairs.
 
     Parameters
     ----------
     datasets : list or dict of array-like, sparse matrix or data frame
+        They may hold blanks and, in frames, categories, which are matched by their text.
     features : list, optional
         The names or positions of the shared columns. By default, the names that two data frames
         have in common, or all columns of arrays that are equally wide.
@@ -52,7 +57,9 @@ def find_pairs(
     >>> find_pairs([X, 10 * X[::-1] + 3])[0, 1][:2].tolist()
     [[0, 99], [1, 98]]
     """
-    return pair_by_columns(*read_datasets(datasets, lazy=True), features, n_neighbors, random_state)
+    sets, layout, columns = read_tables(datasets)
+    names, levels = [own.names for own in columns], [own.levels for own in columns]
+    return pair_by_columns(sets, layout, names, features, n_neighbors, random_state, levels)
 
 
 def pair_by_columns(
@@ -62,8 +69,10 @@ def pair_by_columns(
     features: Any = None,
     n_neighbors: int = 5,
     random_state: Seed = 0,
+    levels: list[Levels] | None = None,
 ) -> dict[tuple[Hashable, Hashable], Array]:
-    """`find_pairs`, on validated rows and each data set's column names or None."""
+    """`find_pairs`, on coded rows, with each data set's column names or None, and its `levels`."""
+    levels = levels or [{} for _ in sets]
     check_number("n_neighbors", n_neighbors, 1)
     rng = generator(random_state)
     rows = [sample_indices(X.shape[0], _MOST_ROWS, rng) for X in sets]
@@ -80,19 +89,54 @@ def pair_by_columns(
     for a, b in combinations(range(len(sets)), 2):
         by_name = features is not None or bool(names[a] and names[b])
         if columns := _shared_columns(places[a], places[b], features, by_name):
-            views = [
-                fetch("a data set", sets[s], rows[s])[:, list(own)]
-                for s, own in zip((a, b), zip(*columns, strict=True), strict=True)
-            ]
+            views, kinds = [], []
+            for s, own in zip((a, b), zip(*columns, strict=True), strict=True):
+                views.append(fetch("a data set", sets[s], rows[s])[:, list(own)])
+                kinds.append([levels[s].get(j) for j in own])
+            labels = [(names[a] or range(sets[a].shape[1]))[j] for j, _ in columns]
+            (A, B), n_indicators = _as_numbers(views, kinds, labels)
             with serial_blas():
-                first, second = mutual_pairs(views[0], views[1], n_neighbors, rng)
+                first, second = mutual_pairs(A, B, n_neighbors, rng, n_indicators)
             found[layout.names[a], layout.names[b]] = np.c_[rows[a][first], rows[b][second]]
     if not found:
         raise InputError(
             "The data sets share no features. Shared columns need the same names or, in arrays, "
             "the positions that `features` lists."
         )
+    if not any(map(len, found.values())):
+        warnings.warn(
+            "No pairs were found: in the shared features, the data sets lie apart and have "
+            "different shapes, or no shape to go by. If you know that they hold the same kinds of "
+            "rows, subtract each one's mean first.",
+            stacklevel=3,
+        )
     return found
+
+
+def _as_numbers(
+    views: list[Matrix], kinds: list[list[list[str] | None]], labels: list[Any]
+) -> tuple[list[Matrix], int]:
+    """Two data sets' shared columns with no blanks, and how many indicators come last.
+
+    `kinds` has each column's levels, or None for numbers.
+    """
+    n_levels = np.full(len(labels), -1)
+    for j, both in enumerate(zip(*kinds, strict=True)):
+        if both.count(None) == 1:
+            raise InputError(
+                f"The shared column {labels[j]!r} holds numbers in one data set and categories in "
+                "another. Make them agree, or leave it out of `features`."
+            )
+        if None not in both:
+            common = sorted(set(both[0]) & set(both[1]))
+            n_levels[j], views = len(common), list(map(dense, views))
+            for X, own in zip(views, both, strict=True):
+                codes = [common.index(level) if level in common else np.nan for level in own]
+                X[:, j] = np.array([*codes, np.nan])[np.nan_to_num(X[:, j], nan=-1).astype(int)]
+    if not n_levels.any():
+        raise InputError(f"The shared columns {labels[:10]} have no category in common.")
+    views = list(map(OneHot(n_levels), views)) if (n_levels >= 0).any() else views
+    return [Fill(typical_values(X))(X) for X in views], int(n_levels.clip(0).sum())
 
 
 def _shared_columns(

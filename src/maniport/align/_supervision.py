@@ -18,6 +18,10 @@ _LOCAL = (
     "A plain array indexes the stacked rows; for rows local to each data set, give a dict such "
     "as pairs={(0, 1): [[3, 17]]}."
 )
+UNSUPERVISED = (
+    "If you have none, find_pairs pairs rows by the features that data sets share, and guess_pairs "
+    "by the data sets' shapes."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class Supervision:
     pairs : ndarray of shape (n_pairs, 2)
     labels : ndarray of shape (n_rows,)
         Class numbers that the data sets share, and -1 for unknown.
+    judged : ndarray of bool, of shape (n_triplets,)
+        The triplets by which a fit is scored.
+    n_odd : int
+        The number of odd-one-out answers. Their triplets come last, two for each.
     """
 
     layout: Layout
@@ -39,6 +47,8 @@ class Supervision:
     votes: Array
     pairs: Array
     labels: Array
+    judged: Array
+    n_odd: int
 
     @property
     def n_labelled(self) -> int:
@@ -46,7 +56,13 @@ class Supervision:
 
 
 def read_supervision(
-    layout: Layout, triplets: Any, pairs: Any, labels: Any, weights: Any = None
+    layout: Layout,
+    triplets: Any,
+    pairs: Any,
+    labels: Any,
+    weights: Any = None,
+    odd_one_out: Any = None,
+    spot_checks: Any = None,
 ) -> Supervision:
     """Validate all supervision, and check that it ties every data set to the others."""
     stacked = read_triplets(layout, triplets)
@@ -54,16 +70,39 @@ def read_supervision(
         if not isinstance(triplets, Mapping) or set(weights) != set(triplets):
             raise InputError("weights is a dict, so it needs the same keys as triplets.")
         weights = np.concatenate([weights[key] for key in triplets])
-    votes = _votes(weights, len(stacked))
-    known = Supervision(layout, stacked, votes, read_pairs(layout, pairs), _labels(layout, labels))
+    odd = read_triplets(layout, odd_one_out, "odd_one_out")
+    implied = odd[:, [0, 1, 2, 1, 0, 2]].reshape(-1, 3)
+    known = Supervision(
+        layout,
+        np.concatenate([stacked, implied]),
+        np.concatenate([_votes(weights, len(stacked)), _votes(None, len(implied))]),
+        read_pairs(layout, pairs),
+        _labels(layout, labels),
+        np.concatenate([_judged(spot_checks, len(stacked)), np.ones(len(implied), bool)]),
+        len(odd),
+    )
     _check_tied(known)
     return known
 
 
-def read_triplets(layout: Layout, triplets: Any) -> Array:
+def read_triplets(layout: Layout, triplets: Any, name: str = "triplets") -> Array:
     """Stacked triplets, from stacked ones or from a dict of rows local to each data set."""
-    parts = [check_triplets(*group) for group in _groups(layout, "triplets", triplets, 3)]
+    parts = [check_triplets(*group) for group in _groups(layout, name, triplets, 3)]
     return np.concatenate([np.empty((0, 3), np.intp), *parts])
+
+
+def _judged(spot_checks: Any, n_triplets: int) -> Array:
+    """A mask over the triplets, from one or from positions."""
+    given = np.ones(n_triplets, bool) if spot_checks is None else np.asarray(spot_checks)
+    if given.dtype == bool and given.shape == (n_triplets,):
+        return given
+    if given.dtype == bool or given.ndim != 1:
+        raise InputError(
+            f"spot_checks needs True or False for each of {n_triplets} triplets, or a list of "
+            f"their positions; it has shape {given.shape}."
+        )
+    positions = check_indices("spot_checks", given[:, None], [n_triplets])
+    return np.isin(np.arange(n_triplets), positions)
 
 
 def _votes(weights: Any, n_triplets: int) -> Array:
@@ -162,5 +201,5 @@ def _check_tied(known: Supervision) -> None:
         names = [layout.names[s] for s in np.flatnonzero(loose)]
         raise InputError(
             f"No triplet, pair or shared label ties the data set {', '.join(map(repr, names))} to "
-            "the others, so it cannot be aligned." + (f" {_LOCAL}" if len(links) else "")
+            f"the others, so it cannot be aligned. {_LOCAL if len(links) else UNSUPERVISED}"
         )

@@ -9,24 +9,105 @@ import scipy.sparse as sp
 from maniport._checks import is_missing
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
+from maniport.model.steps import Linear
 from maniport.numerics.graphs import neighbor_matrix
+from maniport.numerics.kernels import whitener
 from maniport.numerics.neighbors import nearest
+from maniport.numerics.rows import spaced_rows
+
+#: Class shares and linear functions are fitted on this many rows, and compared on the second number.
+_MOST_FITTED, _MOST_COMPARED = 20_000, 500
+#: The ridge of a linear function, as a share of the mean eigenvalue.
+_RIDGE = 1e-3
+_EM_STEPS = 20
 
 
-def carry(given: Any, givers: Array, takers: Array, n_neighbors: int) -> Matrix:
-    """For each taker, the weighted mean or vote of what its nearest givers were `given`."""
+def carry(
+    given: Any,
+    givers: Array,
+    takers: Array,
+    n_neighbors: int,
+    *,
+    population: Array | None = None,
+    shrinkage: Array | None = None,
+) -> Matrix:
+    """For each taker, the weighted mean or vote of what its nearest givers were `given`.
+
+    With a `population` that the takers stand for, votes allow for its mix of classes. With the
+    `shrinkage` that turns a taker into its expected partner, numbers may be translated linearly.
+    """
     if not sp.issparse(given) and np.shape(given)[1:] == (1,):
-        return carry(np.asarray(given)[:, 0], givers, takers, n_neighbors)[:, None]
+        options = {"population": population, "shrinkage": shrinkage}
+        return carry(np.asarray(given)[:, 0], givers, takers, n_neighbors, **options)[:, None]
     known, values, are_labels = _read_values(given, len(givers))
-    squares, indices = nearest(takers, givers[known], n_neighbors)
-    weights = np.exp(-squares / (squares.mean(axis=1, keepdims=True) + 1e-30))
-    weights /= weights.sum(axis=1, keepdims=True)
+    givers = givers if len(known) == len(givers) else givers[known]
+    if not are_labels and shrinkage is not None and not sp.issparse(values):
+        table = values.reshape(len(values), -1)
+        if (translate := _translation(givers, table, n_neighbors, shrinkage)) is not None:
+            return translate.run(takers).reshape(-1, *values.shape[1:])
+    indices, weights = _neighbors(takers, givers, n_neighbors)
     if not are_labels:
         return neighbor_matrix(indices, weights, len(known)) @ values
     numbers: dict[Hashable, int] = {}
-    codes = np.array([numbers.setdefault(label, len(numbers)) for label in values])[indices]
+    classes = np.array([numbers.setdefault(label, len(numbers)) for label in values])
+    codes = classes[indices]
+    if population is not None:
+        near = indices, weights
+        if population is not takers or len(takers) > _MOST_FITTED:
+            near = _neighbors(spaced_rows(population, _MOST_FITTED), givers, n_neighbors)
+        weights = weights * _prior_ratios(classes, *near)[codes]
     support = [(weights * (codes == column[:, None])).sum(axis=1) for column in codes.T]
     return values[indices[np.arange(len(indices)), np.argmax(support, axis=0)]]
+
+
+def _neighbors(takers: Array, givers: Array, k: int) -> tuple[Array, Array]:
+    squares, indices = nearest(takers.astype(givers.dtype, copy=False), givers, k)
+    return indices, _kernel_weights(squares)
+
+
+def _kernel_weights(squares: Array) -> Array:
+    weights = np.exp(-squares / (squares.mean(axis=1, keepdims=True) + 1e-30))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _prior_ratios(classes: Array, indices: Array, weights: Array) -> Array:
+    """Each class's share among the takers over its share among the givers (Saerens et al., 2002).
+
+    The ratios have a gamma prior with mean 1. Its variance is what the votes' chi-squared statistic
+    shows beyond chance, so where the mixes agree, or every row is a class, they stay at 1.
+    """
+    codes, n_takers = classes[indices], len(indices)
+    expected = np.bincount(classes) * (n_takers / len(classes))
+    counts = np.bincount(codes.ravel(), weights.ravel(), len(expected))
+    by_chance = (len(expected) - 1) * (1 + n_takers / len(classes))
+    variance = max(0, (np.square(counts - expected) / expected).sum() - by_chance) / n_takers
+    ratios = np.ones(len(expected))
+    for _ in range(_EM_STEPS):
+        ratios = (1 + variance * counts) / (1 + variance * expected)
+        votes = weights * ratios[codes]
+        votes /= votes.sum(axis=1, keepdims=True)
+        counts = np.bincount(codes.ravel(), votes.ravel(), len(expected))
+    return ratios
+
+
+def _translation(givers: Array, values: Array, k: int, shrinkage: Array) -> Linear | None:
+    """Ridge regression on the embedding, if it predicts left-out givers better than neighbours."""
+    H, Y = (spaced_rows(own, _MOST_FITTED).astype(np.float64) for own in (givers, values))
+    centre, mean = H.mean(axis=0), Y.mean(axis=0)
+    H, Y = H - centre, Y - mean
+    gram = H.T @ H
+    if len(H) <= k or not gram.any():
+        return None
+    root = whitener(gram, _RIDGE * gram.trace() / len(gram))
+    weights = root @ (root.T @ (H.T @ Y))
+    probe, truth = (spaced_rows(own, _MOST_COMPARED) for own in (H, Y))
+    leverage = np.square(probe @ root).sum(axis=1, keepdims=True) + 1 / len(H)
+    by_ridge = (probe @ weights - truth) / np.maximum(1 - leverage, 1e-6)
+    squares, indices = (own[:, 1:] for own in nearest(probe, H, k + 1))
+    by_neighbors = neighbor_matrix(indices, _kernel_weights(squares), len(H)) @ Y - truth
+    if np.square(by_neighbors).sum() <= np.square(by_ridge).sum():
+        return None
+    return Linear(shrinkage[:, None] * weights, mean - centre @ weights)
 
 
 def _read_values(given: Any, n_rows: int) -> tuple[Array, Matrix, bool]:

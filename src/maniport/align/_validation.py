@@ -10,7 +10,7 @@ from maniport._types import Array
 from maniport.align._comparisons import N_FOLDS, Comparisons
 from maniport.numerics import ordinal
 
-#: Folds stop once this much evidence has been held out: the estimate is then good to 0.01.
+#: Folds stop once this much evidence of each kind is held out: a score is then good to 0.01.
 _ENOUGH_HELD_OUT = 1200
 #: A fold only has to rank dimensions and answers, so it learns its prior roughly.
 _FOLD_ROUNDS = 2
@@ -20,23 +20,20 @@ _WORTH_A_DIMENSION = 0.01
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The comparisons that were tested, and their margins in the first 1, 2, ... dimensions."""
+    """The comparisons that were tested, and their margins in the first 1, 2, ... dimensions.
+
+    `weights` are those of the model that was fitted without each fold.
+    """
 
     tested: Array
     margins: Array
     votes: Array
+    weights: dict[int, Array]
 
     def best_dimension(self) -> int:
         """The fewest dimensions, but at least 2, that predict about as well as any number."""
         losses = _log_loss(self.margins, self.votes)
         return max(2, 1 + int(np.argmax(losses <= (1 + _WORTH_A_DIMENSION) * losses.min())))
-
-    def accuracy(self, dimension: int) -> float:
-        """The share of held-out votes that the folds' models agree with, or NaN if none."""
-        if not self.votes.any():
-            return np.nan
-        agreement = np.sign(self.margins[:dimension][-1]) @ (self.votes[:, 0] - self.votes[:, 1])
-        return min(1.0, float(agreement / self.votes.sum() + 1) / 2)
 
 
 def cross_validate(
@@ -48,7 +45,10 @@ def cross_validate(
 ) -> HeldOut:
     """Fit anew without each fold, prior included, so that nothing learnt from it flatters it."""
     weights = np.minimum(comparisons.votes.sum(axis=1), 1)
-    n_folds = int(np.clip(np.ceil(N_FOLDS * _ENOUGH_HELD_OUT / weights.sum()), 2, N_FOLDS))
+    scarcest = min(weights[mask].sum() or np.inf for mask, _ in comparisons.judges.values())
+    evidence = min(scarcest, weights.sum())
+    n_folds = int(np.clip(np.ceil(N_FOLDS * _ENOUGH_HELD_OUT / evidence), 2, N_FOLDS))
+    fitted: dict[int, Array] = {}
 
     def run(job: tuple[int, np.random.Generator]) -> tuple[Array, Array]:
         fold, own_rng = job
@@ -57,13 +57,14 @@ def cross_validate(
         if not len(tested) or not training.votes.any():
             return tested[:0], np.empty((rank, 0))
         fit = ordinal.first_fit(training, start_rank, own_rng)
-        H = problem.embed(ordinal.refine(training, fit, _FOLD_ROUNDS, rank).weights)
+        fitted[fold] = ordinal.refine(training, fit, _FOLD_ROUNDS, rank).weights
+        H = problem.embed(fitted[fold])
         triplets = problem.triplets[tested]
         return tested, np.array([ordinal.margins(H[:, : d + 1], triplets) for d in range(rank)])
 
     results = map_threads(run, list(enumerate(rng.spawn(n_folds))))
     tested, margins = (np.concatenate(part, axis=-1) for part in zip(*results, strict=True))
-    return HeldOut(tested, margins, comparisons.votes[tested])
+    return HeldOut(tested, margins, comparisons.votes[tested], dict(sorted(fitted.items())))
 
 
 def doubts(
@@ -72,13 +73,19 @@ def doubts(
     comparisons: Comparisons,
     held_out: HeldOut,
     n_components: int,
+    n_odd: int,
 ) -> Array:
-    """The chance that each given triplet is wrong, judged where possible by a model without it."""
+    """The chance that each given answer is wrong, judged where possible by a model without it.
+
+    An odd-one-out answer is as doubtful as the worse of its two triplets.
+    """
     margins = ordinal.margins(problem.embed(fit.weights), problem.triplets)
     margins[held_out.tested] = held_out.margins[:n_components][-1]
     answered = slice(comparisons.n_answered)
     chances = _chance_wrong(margins[answered], comparisons.votes[answered])
-    return chances[comparisons.origins, comparisons.turned.astype(int)]
+    chances = chances[comparisons.origins, comparisons.turned.astype(int)]
+    plain, odd = np.split(chances, [len(chances) - 2 * n_odd])
+    return np.concatenate([plain, odd.reshape(-1, 2).max(axis=1)])
 
 
 def _chance_wrong(margins: Array, votes: Array) -> Array:

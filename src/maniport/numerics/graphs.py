@@ -118,6 +118,39 @@ def smoothest(roughness: Matrix, degrees: Array, n_functions: int) -> tuple[Arra
     return np.maximum(values[1:], 0), functions / np.sqrt(np.mean(functions**2, axis=0))
 
 
+def kernel_components(similarities: Array, n_components: int) -> tuple[Array, Array]:
+    """Nystrom's kernel PCA, from the rows' similarities to the first few of them.
+
+    Returns what the similarities are multiplied by, and the variance that each component had.
+    """
+    n = similarities.shape[1]
+    core = similarities[:n] - similarities[:n].mean(axis=0)
+    core -= core.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(core)
+    kept = np.flatnonzero(values > max(1e-4 * values[-1], 1e-12))[-3 * n_components :]
+    whitening = vectors[:, kept] / np.sqrt(values[kept])
+    scores = (similarities - similarities.mean(axis=0)) @ whitening
+    energies, axes = np.linalg.eigh(scores.T @ scores / len(scores))
+    energies, axes = energies[::-1][:n_components], axes[:, ::-1][:, :n_components]
+    return fix_signs(whitening @ axes) / np.sqrt(energies), energies
+
+
+def hop_counts(squares: Array, k: int, n_sources: int) -> Array:
+    """The fewest steps from each row to the first few, over the graph of `k` nearest neighbours.
+
+    Rows that no path reaches are as far as the farthest that one does.
+    """
+    near = squares <= np.partition(squares, k, axis=1)[:, k, None]
+    links = (near | near.T).astype(np.float32)
+    reached = links[:, :n_sources].copy()
+    np.fill_diagonal(reached, 1)
+    hops = 1 - np.eye(*reached.shape, dtype=np.float32)
+    while ((further := np.minimum(links @ reached + reached, 1)) != reached).any():
+        hops += 1 - reached
+        reached = further
+    return hops + (1 - reached) * (hops.max() == 1)
+
+
 def lle_matrix(near: Neighbors) -> Matrix:
     """``(I - W)'(I - W)``, where ``W`` rebuilds each row from its neighbours (Roweis and Saul).
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances
 
-from maniport._arrays import beside, is_on_device, to_host
+from maniport._arrays import beside, is_on_device, namespace, to_host
 from maniport._storable import storable
 from maniport._types import Array, Matrix
 from maniport.numerics.kernels import squared_distances
@@ -23,6 +23,8 @@ from maniport.numerics.scaling import standardise
 #: These are Euclidean after a change of coordinates, so their distances are matrix products.
 _FAST = ("euclidean", "standardized", "cosine", "correlation")
 METRICS = ("auto", *_FAST, "manhattan", "jaccard", "braycurtis")
+#: In place of a metric: the rows are already distances.
+PRECOMPUTED = "precomputed"
 #: A column whose deviation is this many times the median one is taken to be in other units.
 _OTHER_UNITS = 50
 #: This is enough if it holds most of the variance, and the others differ by as much too.
@@ -32,13 +34,17 @@ _ASSORTED = 5
 @storable
 @dataclass(frozen=True)
 class Space:
-    """Reference rows in coordinates of about unit size, so that scale and offset do not matter."""
+    """Reference rows in coordinates of about unit size, so that scale and offset do not matter.
+
+    Where rows are precomputed distances, `columns` says which are those to the reference rows.
+    """
 
     metric: str
     origin: Array
     gain: Array
     points: Matrix
     lengths: Array
+    columns: Array | None = None
 
     @classmethod
     def around(cls, X: Matrix, metric: str) -> "Space":
@@ -55,22 +61,46 @@ class Space:
             if sp.issparse(X):
                 origin *= filled
         space = cls(metric, origin, gain, None, np.empty(0))
-        points = space._coordinates(X)
+        points = space.coordinates(X)
         return replace(space, points=points, lengths=squared_norms(points))
+
+    @classmethod
+    def among(cls, distances: Array, columns: Array) -> "Space":
+        """The space of some rows of a matrix of distances, which these `columns` stand for too."""
+        own = distances[:, columns]
+        gain = reciprocal(np.array([np.median(own[:200].max(axis=1))], float))
+        return cls(PRECOMPUTED, np.empty(0), gain, own * gain[0], np.zeros(len(own)), columns)
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether distances are those between rows' `coordinates`."""
+        return self.metric in _FAST
+
+    def first(self, n_rows: int) -> "Space":
+        """The space of the first reference rows, for new rows only."""
+        if self.columns is None:
+            return replace(self, points=self.points[:n_rows], lengths=self.lengths[:n_rows])
+        lengths, columns = self.lengths[:n_rows], self.columns[:n_rows]
+        return replace(self, points=None, lengths=lengths, columns=columns)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def distances(self, X: Matrix) -> Array:
         """Squared distances from new rows to the reference rows. Rounding may take them below 0."""
-        return self._from_coordinates(self._coordinates(X))
+        return self._from_coordinates(self.coordinates(X))
 
     def own_distances(self, rows: slice | Array) -> Array:
         """Squared distances from some reference rows to all of them."""
         squares = self._from_coordinates(self.points[rows])
         return np.maximum(squares, 0, out=squares)
 
-    def _coordinates(self, X: Matrix) -> Matrix:
+    def coordinates(self, X: Matrix) -> Matrix:
+        """Rows in the form that the metric compares."""
+        if self.columns is not None:
+            xp = namespace(X)
+            columns = xp.asarray(self.columns, device=X.device)
+            return xp.take(X, columns, axis=1) * float(self.gain[0])
         if self.metric == "correlation":
             ones = beside(X, np.ones((1, X.shape[1])))
             means = X @ ones.T / X.shape[1]
@@ -86,6 +116,8 @@ class Space:
         return sp.csr_array((X - offsets) @ sp.diags_array(gain))
 
     def _from_coordinates(self, Z: Matrix) -> Array:
+        if self.columns is not None:
+            return Z * Z
         if self.metric not in _FAST:
             pair = [to_host(Z), self.points]
             if self.metric != "manhattan":

@@ -59,7 +59,7 @@ class LaplacianAligner(Aligner):
         self, datasets: Any, *, triplets: Any = None, pairs: Any = None, labels: Any = None
     ) -> Self:
         """Align by `pairs`, and by pairs drawn from `labels`; see `ManifoldAligner.fit`."""
-        sets, layout, _ = read_datasets(datasets)
+        sets, layout = read_datasets(datasets)
         n_rows = layout.n_rows
         check_graph_size("LaplacianAligner", n_rows)
         check_number("n_components", self.n_components, 1, min(n_rows - 1, 100))

@@ -28,7 +28,8 @@ def roughness(
     """Each data set's graph Laplacian or LLE matrix, on the diagonal."""
     blocks = []
     for name, X, metric in zip(layout.names, sets, metrics, strict=True):
-        space = space_of(name, X.astype(np.float64, copy=False), metric)
+        rows = np.arange(X.shape[0])
+        space = space_of(name, X.astype(np.float64, copy=False), metric, rows, len(rows))
         near = own_neighbors(space.own_distances, len(space), n_neighbors)
         blocks.append(lle_matrix(near) if kind == "lle" else laplacian(affinity_graph(near)))
     return sp.csr_array(sp.block_diag(blocks))

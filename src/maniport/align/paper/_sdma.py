@@ -117,7 +117,7 @@ class SDMA(Aligner):
         self, datasets: Any, *, triplets: Any = None, pairs: Any = None, labels: Any = None
     ) -> Self:
         """Solve the program. The arguments are those of `ManifoldAligner.fit`."""
-        sets, layout, _ = read_datasets(datasets)
+        sets, layout = read_datasets(datasets)
         n_rows = layout.n_rows
         self._check_settings(n_rows)
         metrics = read_metrics(layout, self.metric)

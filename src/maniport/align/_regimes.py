@@ -1,0 +1,194 @@
+"""Choose between the smooth and the linear regime, or blend them, by held-out supervision."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from maniport._chunks import map_threads
+from maniport._progress import announce
+from maniport._types import Array
+from maniport.align import _linear
+from maniport.align._basis import Basis
+from maniport.align._dataset import Dataset
+from maniport.align._exam import Exam, Grades
+from maniport.align._linear import RECIPES, LinearFit, Linker, Links
+from maniport.align._placement import padded
+from maniport.align._solve import Named
+from maniport.align._views import fit_view
+from maniport.model.steps import Chain, Join, Standardise, Step
+from maniport.numerics.canonical import Recipe
+
+MOST_COMPONENTS = 768
+#: A first, cheap look at the linear regime takes this many principal components of the landmarks.
+_FIRST_AXES = 64
+#: A candidate is given up if it ranks partners worse than one at hand by this many nats.
+_HOPELESS = 0.3
+#: No fewer held-out pairs can judge a candidate. Self-learning is first tried on just so many.
+_FIRST_PAIRS = 4
+#: A candidate replaces a simpler one only if it is better by this many standard errors.
+_SURE = 2.0
+#: The linear regime's shares of the variance in the blends that are tried.
+_BLENDS = (0.85, 0.5)
+
+Points = dict[int, Array]
+
+
+@dataclass(frozen=True)
+class Regime:
+    """An alignment: its name, each data set's steps from prepared rows, and its held-out grades.
+
+    `correlations` are those of partners in each dimension, and 1 where they are not measured.
+    """
+
+    name: str
+    steps: list[Step]
+    grades: Grades
+    correlations: Array
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A linear candidate, or a blend with that `share`."""
+
+    points: Points
+    grades: Grades
+    linker: Linker
+    learnt: bool
+    recipe: Recipe
+    share: float = 1.0
+
+
+def grade(exam: Exam, points: Points) -> Grades:
+    return Grades.joined(exam.grade(own, fold) for fold, own in points.items())
+
+
+def choose(
+    smooth: Regime,
+    points: Points,
+    exam: Exam,
+    sets: list[Dataset],
+    bases: list[Basis],
+    named: Named,
+    n_components: int | None,
+) -> Regime:
+    """The `smooth` regime, whose folds gave these `points`, unless another is surely better."""
+    if not _can_be_tested(exam, list(points), len(sets)):
+        return smooth
+
+    def linker(n_rows: int, n_axes: int) -> Linker:
+        jobs = list(zip(sets, bases, named.rows, strict=True))
+        return Linker(map_threads(lambda job: fit_view(*job, n_rows, n_axes), jobs), exam)
+
+    limit = n_components or MOST_COMPONENTS
+    trial = _from_pairs(exam, linker(0, _FIRST_AXES), list(points), limit)
+    gain, error = _gain(smooth.grades, trial.grades)
+    if gain + error < -_HOPELESS:
+        return smooth
+    if trial.linker.scarce or max(len(v.variances) for v in trial.linker.views) == _FIRST_AXES:
+        announce("Trying linear maps")
+        fine = linker(max(len(data.sampled) for data in sets), MOST_COMPONENTS)
+        trial = _better(_from_pairs(exam, fine, list(points), limit), trial, 1)
+        if fine.scarce:
+            trial = _with_self_learning(exam, fine, trial, limit, smooth.grades)
+    for share in () if n_components else _BLENDS:
+        mixed = {fold: _blend(exam, own, trial.points[fold], share) for fold, own in points.items()}
+        if _is_better(exam, trial.grades, grades := grade(exam, mixed), 1):
+            trial = replace(trial, grades=grades, share=share)
+    if not _is_better(exam, smooth.grades, trial.grades, _SURE):
+        return smooth
+    return _refitted(exam, trial, smooth, points, n_components)
+
+
+def _refitted(
+    exam: Exam, trial: _Trial, smooth: Regime, points: Points, n_components: int | None
+) -> Regime:
+    """The `trial`'s regime, fitted on all pairs."""
+    products, squares = _linear.partner_moments(exam, trial.points)
+    width = n_components or _linear.supported_dimension(products)
+    links = (trial.linker.learnt if trial.learnt else trial.linker.given)(None)
+    fit = LinearFit.of(trial.linker.views, links, trial.recipe, width)
+    steps, agreement = fit.steps(width), padded(_linear.correlations(products, squares), width)
+    if trial.share == 1:
+        return Regime("linear", steps, trial.grades, agreement)
+    spreads = np.array([np.mean([*map(exam.spread, points.values())]), exam.spread(fit.points())])
+    gains = np.sqrt([1 - trial.share, trial.share] / spreads)
+    weigh = np.repeat(gains, [len(smooth.correlations), width])
+    weighed = Standardise(np.zeros_like(weigh), weigh)
+    steps = [Chain([Join(list(both)), weighed]) for both in zip(smooth.steps, steps, strict=True)]
+    return Regime("blend", steps, trial.grades, np.r_[smooth.correlations, agreement])
+
+
+def _can_be_tested(exam: Exam, folds: list[int], n_sets: int) -> bool:
+    """Whether pairs tie all data sets together, and every fold leaves some to learn from."""
+    across = exam.owners[:, 0] != exam.owners[:, 1]
+    joined = np.zeros((n_sets, n_sets), bool)
+    joined[tuple(exam.owners.T)] = True
+    own = exam.comparisons.pair_folds[across]
+    enough = np.isin(own, folds).sum() >= _FIRST_PAIRS and len(np.unique(own)) > 1
+    return bool(enough and connected_components(joined, directed=False)[0] == 1)
+
+
+def _tried(
+    exam: Exam, linker: Linker, links: dict[int, Links], learnt: bool, recipe: Recipe, limit: int
+) -> _Trial:
+    def place(fold: int) -> Array:
+        return LinearFit.of(linker.views, links[fold], recipe, limit).points()
+
+    points = dict(zip(links, map_threads(place, list(links)), strict=True))
+    return _Trial(points, grade(exam, points), linker, learnt, recipe)
+
+
+def _best_recipe(
+    exam: Exam, linker: Linker, links: dict[int, Links], learnt: bool, limit: int
+) -> _Trial:
+    """The recipes in turn, for as long as each improves on the last."""
+    best = _tried(exam, linker, links, learnt, RECIPES[0], limit)
+    for recipe in RECIPES[1:]:
+        best = _better(best, _tried(exam, linker, links, learnt, recipe, limit), 1)
+        if best.recipe != recipe:
+            break
+    return best
+
+
+def _from_pairs(exam: Exam, linker: Linker, folds: list[int], limit: int) -> _Trial:
+    return _best_recipe(exam, linker, {fold: linker.given(fold) for fold in folds}, False, limit)
+
+
+def _with_self_learning(
+    exam: Exam, linker: Linker, plain: _Trial, limit: int, smooth: Grades
+) -> _Trial:
+    """Each fold learns anew, because a pair that has steered the matches can no longer test them."""
+    announce("Matching the rows that have no pair")
+    folds, links = list(plain.points), {}
+    while sum(len(exam.tested_pairs(fold)) for fold in links) < _FIRST_PAIRS:
+        links[folds[len(links)]] = linker.learnt(folds[len(links)])
+    first = _tried(exam, linker, links, True, RECIPES[0], limit).grades.pair_losses
+    rivals = [own.pair_losses[: len(first)].mean() for own in (plain.grades, smooth)]
+    if first.mean() > min(rivals) + _HOPELESS:
+        return plain
+    links |= {fold: linker.learnt(fold) for fold in folds[len(links) :]}
+    return _better(_best_recipe(exam, linker, links, True, limit), plain, 1)
+
+
+def _gain(incumbent: Grades, rival: Grades) -> tuple[float, float]:
+    """By how many nats the `rival` ranks partners better, and the standard error of that."""
+    gains = incumbent.pair_losses - rival.pair_losses
+    return float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
+def _better(incumbent: _Trial, rival: _Trial, n_errors: float) -> _Trial:
+    """The `rival`, if it ranks partners better by so many standard errors."""
+    gain, error = _gain(incumbent.grades, rival.grades)
+    return rival if gain > n_errors * error else incumbent
+
+
+def _is_better(exam: Exam, incumbent: Grades, rival: Grades, n_errors: float) -> bool:
+    """The same over all supervision, so that pairs cannot overrule many labels or answers."""
+    error = len(exam.pairs) * _gain(incumbent, rival)[1]
+    return exam.loss(rival) < exam.loss(incumbent) - n_errors * error
+
+
+def _blend(exam: Exam, smooth: Array, linear: Array, share: float) -> Array:
+    parts = (smooth, 1 - share), (linear, share)
+    return np.hstack([own * (weight / exam.spread(own)) ** 0.5 for own, weight in parts])

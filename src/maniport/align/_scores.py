@@ -1,0 +1,56 @@
+"""The cross-validated scores that `ManifoldAligner` reports."""
+
+import warnings
+
+import numpy as np
+
+from maniport.align._comparisons import Comparisons
+from maniport.align._exam import Grades
+
+#: Triplets draw no warning unless some are spot checks: suggested ones are hard on purpose.
+_NEAR_CHANCE = 0.6
+
+
+def scores_by_kind(comparisons: Comparisons, grades: Grades) -> dict[str, float]:
+    """A score for each kind of supervision that was given; NaN if none of it could be held out."""
+    scores = {}
+    for kind, (mask, _) in comparisons.judges.items():
+        if kind == "pairs":
+            ranks, rivals = grades.ranks, grades.rivals
+            scores["pairs"] = 1 - _share(ranks.sum(), rivals.sum())
+            scores["partners_found"] = _share(np.sum(ranks < 1), ranks.size)
+        else:
+            own = mask[grades.tested]
+            votes = comparisons.votes[grades.tested[own]].sum(dtype=float)
+            scores[kind] = _share(grades.right[own].sum(), votes)
+    return scores
+
+
+def weakest(comparisons: Comparisons, scores: dict[str, float]) -> float:
+    """The score of the kind with the lowest upper bound, so that a few facts cannot decide it.
+
+    The bound adds ``1 / sqrt(n)``: two standard errors of a share, at most.
+    """
+    bounds = {
+        scores[kind] + n_facts**-0.5: scores[kind]
+        for kind, (_, n_facts) in comparisons.judges.items()
+        if not np.isnan(scores[kind])
+    }
+    return bounds[min(bounds)] if bounds else np.nan
+
+
+def warn_near_chance(scores: dict[str, float], *, spot_checked: bool) -> None:
+    kinds = {"pairs": "pairs", "labels": "labels"} | (
+        {"triplets": "spot checks"} if spot_checked else {}
+    )
+    for kind, name in kinds.items():
+        if scores.get(kind, np.nan) < _NEAR_CHANCE:
+            warnings.warn(
+                f"The alignment scores only {scores[kind]:.0%} on held-out {name}, where chance "
+                "is 50%. Check them and the metric before you rely on it.",
+                stacklevel=3,
+            )
+
+
+def _share(part: float, whole: float) -> float:
+    return min(1.0, float(part / whole)) if whole else np.nan
