@@ -62,8 +62,7 @@ class Aligner(BaseEstimator):
         check_number("n_neighbors", n_neighbors, 1, len(others) - same)
         indices = nearest(rows, others, n_neighbors, skip_self=same)[1]
         distances = np.linalg.norm(rows[:, None] - others[indices], axis=2)
-        hubs, which = np.unique(indices[:, 0], return_inverse=True)
-        spacing = np.sqrt(nearest(others[hubs], others, 6)[0][:, -1])[which]
+        spacing = self._spacing(rows, others, indices[:, 0])
         # No alignment is sharp enough for a gap to mean much below a fifth of its radius.
         limit = np.maximum(spacing, 0.2 * np.sqrt(others.var(axis=0).sum()))
         return Matches(indices, distances, distances[:, 0] > limit)
@@ -95,6 +94,11 @@ class Aligner(BaseEstimator):
         """The share of `triplets`, in any form that `fit` takes, that the embedding satisfies."""
         check_is_fitted(self, "embeddings_")
         return triplet_accuracy(self.embeddings_, read_triplets(self._layout, triplets))
+
+    def _spacing(self, rows: Array, others: Array, matched: Array) -> Array:
+        """How far each row may lie from its match: as far as that one's fifth neighbour does."""
+        hubs, which = np.unique(matched, return_inverse=True)
+        return np.sqrt(nearest(others[hubs], others, 6)[0][:, -1])[which]
 
     def _embedding(self, dataset: Hashable) -> Array:
         check_is_fitted(self, "embeddings_")

@@ -29,9 +29,8 @@ _N_LANDMARKS = 1500
 _N_PIVOTS, _N_SOURCES = 200, 72
 #: In each family but the geodesic ones. The prior switches off those that are not needed.
 _N_FUNCTIONS = 30
-#: The first variance of a data set's offset. Each other family starts with a total of 0.2, so this
-#: leaves the offset to the supervision: sets that hold different mixes have different means.
-_OFFSET_VARIANCE = 2.0
+#: The first variance of a data set's offset. Each other family starts with a total of 0.2.
+_OFFSET_VARIANCE = 0.1
 #: The prior variance of a graph eigenvector falls with this power of its eigenvalue.
 _SMOOTHNESS = 1.8
 

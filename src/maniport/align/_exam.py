@@ -39,7 +39,8 @@ class Grades:
     @classmethod
     def joined(cls, folds: Iterable["Grades"]) -> "Grades":
         none = cls(np.empty((0, 2)), np.empty((0, 2)), np.empty(0, np.intp), np.empty(0))
-        return cls(*map(np.concatenate, zip(*(vars(own).values() for own in [none, *folds]))))
+        fields = (vars(own).values() for own in [none, *folds])
+        return cls(*map(np.concatenate, zip(*fields, strict=True)))
 
     @property
     def pair_losses(self) -> Array:
@@ -84,9 +85,12 @@ class Exam:
             )
         return Grades(ranks, rivals, tested, right)
 
+    def landmarks(self, points: Array) -> Array:
+        return points[self._pools[0].start :]
+
     def spread(self, points: Array) -> float:
         """The landmarks' total variance."""
-        return float(points[self._pools[0].start :].var(axis=0).sum()) + 1e-30
+        return float(self.landmarks(points).var(axis=0).sum()) + 1e-30
 
     def loss(self, grades: Grades) -> float:
         """Over all supervision: each pair's loss, and 1 for each vote that is not predicted."""

@@ -48,7 +48,7 @@ class GuessedPairs(dict[tuple[Hashable, Hashable], Array]):
     agreement : float
         From 0 to 1: how alike the restarts that fit about equally well are, for the two data sets
         where they differ most. It is no more than about the share of the given pairs and triplets
-        that the match bears out. High agreement shows that the match is stable, not that it is true.
+        that the match bears out. A high one shows that the match is stable, not that it is true.
     """
 
     agreement: float = 1.0
@@ -113,8 +113,8 @@ def guess_pairs(
         found, agreements = [given], {}
         for a, b in _edges(layout, known):
             stacked = layout.bounds[a] + rows[a], layout.bounds[b] + rows[b]
-            facts = (_among(own, np.concatenate(stacked)) for own in known)
-            hints = _hints(Layout.of(dict(enumerate(stacked))), *facts, rng)
+            paired, answered = (_among(own, np.concatenate(stacked)) for own in known)
+            hints = _hints(Layout.of(dict(enumerate(stacked))), paired, answered, rng)
             plan, agreements[a, b] = _match(shapes[a], shapes[b], hints, rng)
             first, second = plan.pairs()
             guessed = np.column_stack([stacked[0][first], stacked[1][second]])
@@ -192,7 +192,7 @@ def _hints(layout: Layout, pairs: Array, triplets: Array, rng: np.random.Generat
 def _match(
     a: list[Shape], b: list[Shape], hints: Hints, rng: np.random.Generator
 ) -> tuple[Plan, float]:
-    """As clouds, unless the fit or the hints show the data sets to be one manifold, bent in two ways.
+    """As clouds, unless the fit or the hints show them to be one manifold, bent in two ways.
 
     A match that goes against the hints gets no more agreement than it has with them.
     """

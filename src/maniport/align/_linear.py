@@ -111,9 +111,12 @@ class Linker:
 
 
 def partner_moments(exam: Exam, points: dict[int, Array]) -> tuple[Array, Array]:
-    """For each dimension, the mean product of held-out partners, and their mean square."""
+    """For each dimension, the mean product of held-out partners, and their variance."""
     width = max(own.shape[1] for own in points.values())
-    ends = [padded(own[exam.pairs[exam.tested_pairs(fold)]], width) for fold, own in points.items()]
+    ends = [
+        padded(own[exam.pairs[exam.tested_pairs(fold)]] - exam.landmarks(own).mean(axis=0), width)
+        for fold, own in points.items()
+    ]
     both = np.concatenate(ends).astype(np.float64)
     return both.prod(axis=1).mean(axis=0), np.square(both).mean(axis=(0, 1))
 

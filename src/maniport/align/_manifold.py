@@ -74,8 +74,8 @@ class ManifoldAligner(Aligner):
     n_components_ : int
     regime_ : {"smooth", "linear", "blend"}
         A blend has the smooth dimensions, and then the linear ones.
-    correlations_ : ndarray of shape (n_components_,)
-        How well held-out partners agree in each linear dimension. It is 1 in the smooth ones.
+    correlations_ : ndarray of shape (n_components_,), or None
+        How well held-out partners agree in each dimension, unless the regime is smooth.
     cv_scores_ : dict
         For each of "triplets", "pairs" and "labels" that was given, the share of held-out
         comparisons that the alignment predicts. Chance is 0.5, wrong answers count against it, and
@@ -178,9 +178,7 @@ class ManifoldAligner(Aligner):
             exam = Exam(comparisons, named, bases, layout)
             points = fold_points(problem, bases, held_out, rank)
             maps = row_maps(problem, bases, fit, wanted or rank)
-            smooth = Regime(
-                "smooth", [*map(Smooth, maps)], grade(exam, points), np.ones(wanted or rank)
-            )
+            smooth = Regime("smooth", [*map(Smooth, maps)], wanted or rank, grade(exam, points))
             regime = choose(smooth, points, exam, sets, bases, named, wanted)
 
         announce("Placing every row")
@@ -194,7 +192,7 @@ class ManifoldAligner(Aligner):
         answered = comparisons.triplets[: comparisons.n_answered]
         self._session = _Session(metrics, bases, problem, fit, answered)
         self.regime_, self.correlations_ = regime.name, regime.correlations
-        self.n_components_ = len(regime.correlations)
+        self.n_components_ = regime.n_components
         self.cv_scores_ = scores_by_kind(comparisons, regime.grades)
         self.cv_score_ = weakest(comparisons, self.cv_scores_)
         self.error_probabilities_ = doubts(problem, fit, comparisons, held_out, rank, known.n_odd)
@@ -262,11 +260,12 @@ class ManifoldAligner(Aligner):
         givers, takers = self._embedding(source), self._embedding(target)
         check_number("n_neighbors", n_neighbors, 1)
         new = takers if rows is None else to_host(self.transform(rows, target))
-        regime = getattr(self, "regime_", None)  # a model of format version 1 only averages
-        same = self._layout.index(source) == self._layout.index(target)
-        shrinkage = None if regime in (None, "smooth") else self.correlations_ ** (not same)
-        population = takers if regime and not same else None
-        return carry(values, givers, new, n_neighbors, population=population, shrinkage=shrinkage)
+        if not hasattr(self, "regime_"):  # a model of format version 1 gives what it gave
+            return carry(values, givers, new, n_neighbors)
+        if self._layout.index(source) != self._layout.index(target):
+            return carry(values, givers, new, n_neighbors, takers, self.correlations_)
+        exact = None if self.correlations_ is None else np.ones(self.n_components_)
+        return carry(values, givers, new, n_neighbors, None, exact)
 
     def suggest(self, n: int = 1, *, exclude: Any = None) -> Array:
         """Unanswered questions, chosen for what their answers would teach.
@@ -297,6 +296,13 @@ class ManifoldAligner(Aligner):
         with serial_blas():
             known = session.problem, session.fit, session.bases, self._layout
             return informative_questions(*known, n, set(question_keys(done)), rng)
+
+    def _spacing(self, rows: Array, others: Array, matched: Array) -> Array:
+        """Linear dimensions keep a row's noise, so it may be as far as from its own neighbours."""
+        spacing = super()._spacing(rows, others, matched)
+        if getattr(self, "correlations_", None) is None:
+            return spacing
+        return np.maximum(spacing, super()._spacing(rows, rows, np.arange(len(rows))))
 
     def _earlier(self, sets: list[Dataset], metrics: list[str]) -> _Session | None:
         """The last fit, if this one may start from it."""

@@ -38,13 +38,14 @@ Points = dict[int, Array]
 class Regime:
     """An alignment: its name, each data set's steps from prepared rows, and its held-out grades.
 
-    `correlations` are those of partners in each dimension, and 1 where they are not measured.
+    `correlations` are those of held-out partners in each dimension.
     """
 
     name: str
     steps: list[Step]
+    n_components: int
     grades: Grades
-    correlations: Array
+    correlations: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def choose(
     limit = n_components or MOST_COMPONENTS
     trial = _from_pairs(exam, linker(0, _FIRST_AXES), list(points), limit)
     gain, error = _gain(smooth.grades, trial.grades)
-    if gain + error < -_HOPELESS:
+    if gain + _SURE * error < -_HOPELESS:
         return smooth
     if trial.linker.scarce or max(len(v.variances) for v in trial.linker.views) == _FIRST_AXES:
         announce("Trying linear maps")
@@ -110,13 +111,14 @@ def _refitted(
     fit = LinearFit.of(trial.linker.views, links, trial.recipe, width)
     steps, agreement = fit.steps(width), padded(_linear.correlations(products, squares), width)
     if trial.share == 1:
-        return Regime("linear", steps, trial.grades, agreement)
+        return Regime("linear", steps, width, trial.grades, agreement)
     spreads = np.array([np.mean([*map(exam.spread, points.values())]), exam.spread(fit.points())])
     gains = np.sqrt([1 - trial.share, trial.share] / spreads)
-    weigh = np.repeat(gains, [len(smooth.correlations), width])
+    weigh = np.repeat(gains, [smooth.n_components, width])
     weighed = Standardise(np.zeros_like(weigh), weigh)
     steps = [Chain([Join(list(both)), weighed]) for both in zip(smooth.steps, steps, strict=True)]
-    return Regime("blend", steps, trial.grades, np.r_[smooth.correlations, agreement])
+    own = padded(_linear.correlations(*_linear.partner_moments(exam, points)), smooth.n_components)
+    return Regime("blend", steps, len(weigh), trial.grades, np.r_[own, agreement])
 
 
 def _can_be_tested(exam: Exam, folds: list[int], n_sets: int) -> bool:
@@ -158,9 +160,10 @@ def _from_pairs(exam: Exam, linker: Linker, folds: list[int], limit: int) -> _Tr
 def _with_self_learning(
     exam: Exam, linker: Linker, plain: _Trial, limit: int, smooth: Grades
 ) -> _Trial:
-    """Each fold learns anew, because a pair that has steered the matches can no longer test them."""
+    """Each fold learns anew: a pair that has steered the matches can no longer test them."""
     announce("Matching the rows that have no pair")
-    folds, links = list(plain.points), {}
+    folds = list(plain.points)
+    links: dict[int, Links] = {}
     while sum(len(exam.tested_pairs(fold)) for fold in links) < _FIRST_PAIRS:
         links[folds[len(links)]] = linker.learnt(folds[len(links)])
     first = _tried(exam, linker, links, True, RECIPES[0], limit).grades.pair_losses

@@ -18,7 +18,7 @@ def scores_by_kind(comparisons: Comparisons, grades: Grades) -> dict[str, float]
         if kind == "pairs":
             ranks, rivals = grades.ranks, grades.rivals
             scores["pairs"] = 1 - _share(ranks.sum(), rivals.sum())
-            scores["partners_found"] = _share(np.sum(ranks < 1), ranks.size)
+            scores["partners_found"] = _share(int(np.sum(ranks < 1)), ranks.size)
         else:
             own = mask[grades.tested]
             votes = comparisons.votes[grades.tested[own]].sum(dtype=float)

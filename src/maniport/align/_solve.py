@@ -24,6 +24,8 @@ _MOST_RANK = 100
 #: The prior's inertia under answers alone, and under pairs or labels alone. What those imply is
 #: far from independent, and would make single functions look better founded than they are.
 _INERTIA = (2.0, 150.0)
+#: An offset's variance follows the evidence freely: it is needed only where the mixes differ.
+_OFFSET_INERTIA = 0.2
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def pose(named: Named, bases: list[Basis], comparisons: Comparisons) -> ordinal.
     """The problem over just the named rows."""
     features = [basis.map(X).astype(np.float32) for X, basis in zip(named.rows, bases, strict=True)]
     variances = [family for basis in bases for family in basis.variances]
+    inertia = np.exp(np.interp(comparisons.implied_share, (0, 1), np.log(_INERTIA)))
+    inertias = [[inertia] * (len(basis.variances) - 1) + [_OFFSET_INERTIA] for basis in bases]
     return ordinal.Problem(
         features,
         [basis.moments for basis in bases],
@@ -56,7 +60,7 @@ def pose(named: Named, bases: list[Basis], comparisons: Comparisons) -> ordinal.
         np.repeat(np.arange(len(variances)), [len(family) for family in variances]),
         named.find(comparisons.triplets).astype(np.int32),
         comparisons.votes,
-        float(np.exp(np.interp(comparisons.implied_share, (0, 1), np.log(_INERTIA)))),
+        np.concatenate(inertias),
     )
 
 

@@ -15,7 +15,7 @@ from maniport.numerics.kernels import whitener
 from maniport.numerics.neighbors import nearest
 from maniport.numerics.rows import spaced_rows
 
-#: Class shares and linear functions are fitted on this many rows, and compared on the second number.
+#: Class shares and linear functions are fitted on so many rows, and compared on fewer.
 _MOST_FITTED, _MOST_COMPARED = 20_000, 500
 #: The ridge of a linear function, as a share of the mean eigenvalue.
 _RIDGE = 1e-3
@@ -27,23 +27,22 @@ def carry(
     givers: Array,
     takers: Array,
     n_neighbors: int,
-    *,
     population: Array | None = None,
-    shrinkage: Array | None = None,
+    correlations: Array | None = None,
 ) -> Matrix:
     """For each taker, the weighted mean or vote of what its nearest givers were `given`.
 
     With a `population` that the takers stand for, votes allow for its mix of classes. With the
-    `shrinkage` that turns a taker into its expected partner, numbers may be translated linearly.
+    `correlations` of partners in each dimension, numbers may be translated linearly.
     """
     if not sp.issparse(given) and np.shape(given)[1:] == (1,):
-        options = {"population": population, "shrinkage": shrinkage}
-        return carry(np.asarray(given)[:, 0], givers, takers, n_neighbors, **options)[:, None]
+        column = np.asarray(given)[:, 0]
+        return carry(column, givers, takers, n_neighbors, population, correlations)[:, None]
     known, values, are_labels = _read_values(given, len(givers))
     givers = givers if len(known) == len(givers) else givers[known]
-    if not are_labels and shrinkage is not None and not sp.issparse(values):
+    if not are_labels and correlations is not None and not sp.issparse(values):
         table = values.reshape(len(values), -1)
-        if (translate := _translation(givers, table, n_neighbors, shrinkage)) is not None:
+        if (translate := _translation(givers, table, n_neighbors, correlations)) is not None:
             return translate.run(takers).reshape(-1, *values.shape[1:])
     indices, weights = _neighbors(takers, givers, n_neighbors)
     if not are_labels:
@@ -90,8 +89,11 @@ def _prior_ratios(classes: Array, indices: Array, weights: Array) -> Array:
     return ratios
 
 
-def _translation(givers: Array, values: Array, k: int, shrinkage: Array) -> Linear | None:
-    """Ridge regression on the embedding, if it predicts left-out givers better than neighbours."""
+def _translation(givers: Array, values: Array, k: int, correlations: Array) -> Linear | None:
+    """Ridge regression on the embedding, if it predicts left-out givers better than neighbours.
+
+    Both are tried from simulated partners, which stray from the givers as the takers do.
+    """
     H, Y = (spaced_rows(own, _MOST_FITTED).astype(np.float64) for own in (givers, values))
     centre, mean = H.mean(axis=0), Y.mean(axis=0)
     H, Y = H - centre, Y - mean
@@ -101,13 +103,24 @@ def _translation(givers: Array, values: Array, k: int, shrinkage: Array) -> Line
     root = whitener(gram, _RIDGE * gram.trace() / len(gram))
     weights = root @ (root.T @ (H.T @ Y))
     probe, truth = (spaced_rows(own, _MOST_COMPARED) for own in (H, Y))
-    leverage = np.square(probe @ root).sum(axis=1, keepdims=True) + 1 / len(H)
-    by_ridge = (probe @ weights - truth) / np.maximum(1 - leverage, 1e-6)
-    squares, indices = (own[:, 1:] for own in nearest(probe, H, k + 1))
+    variances = gram.diagonal() / len(H)
+    noise = np.random.default_rng(0).standard_normal(probe.shape)
+    partners = probe * correlations + noise * np.sqrt((1 - correlations**2) * variances)
+    leverage = np.minimum(np.square(probe @ root).sum(axis=1, keepdims=True) + 1 / len(H), 0.999)
+    left_out = (probe @ weights - truth) * leverage / (1 - leverage)
+    by_ridge = (partners * correlations) @ weights - truth + left_out
+    squares, indices = nearest(partners, H, k + 1)
+    own = spaced_rows(np.arange(len(H)), _MOST_COMPARED)[:, None]
+    others = np.argsort(indices == own, axis=1, kind="stable")[:, :k]
+    squares, indices = (np.take_along_axis(part, others, axis=1) for part in (squares, indices))
     by_neighbors = neighbor_matrix(indices, _kernel_weights(squares), len(H)) @ Y - truth
     if np.square(by_neighbors).sum() <= np.square(by_ridge).sum():
         return None
-    return Linear(shrinkage[:, None] * weights, mean - centre @ weights)
+    # Least squares would shrink rows towards their mean, and an index would then find only hubs.
+    # So this favours the dimensions that agree, but keeps the spread.
+    gains = np.sqrt(correlations * variances.sum() / (correlations @ variances + 1e-30))
+    weights *= gains[:, None]
+    return Linear(weights, mean - centre @ weights)
 
 
 def _read_values(given: Any, n_rows: int) -> tuple[Array, Matrix, bool]:

@@ -119,7 +119,7 @@ def _scale(kernel: Array, sent: Array, taken: Array, right: Array, n_steps: int)
 
 
 def one_each(order: Array, first: Array, second: Array) -> Array:
-    """The links in `order`, less those that a row of `first` and then of `second` has had before."""
+    """The links in `order`, keeping the first for each row of `first`, and then of `second`."""
     for side in first, second:
         order = order[np.sort(np.unique(side[order], return_index=True)[1])]
     return order

@@ -74,7 +74,8 @@ class Overlay:
         counterparts.
         """
         ratios = []
-        for (squares, found), own, others in zip(across, self.spacings, self.spacings[::-1]):
+        sides = zip(across, self.spacings, self.spacings[::-1], strict=True)
+        for (squares, found), own, others in sides:
             gaps, theirs = squares[:, :3].mean(axis=1), others[found[:, :3]].mean(axis=1)
             half = np.argsort(gaps / (own + theirs))[: (len(gaps) + 1) // 2]
             # Spreading a set out, or shrinking it to a point, must not pay.
@@ -157,7 +158,7 @@ def _column_weights(sets: list[Matrix], numbers: Array) -> Array:
     variances = [1.0 * numbers if in_mixed_units(own) else own for own in variances]
     shares = np.min([own / max(own.sum(), 1e-300) for own in variances], axis=0)
     shares /= max(shares.sum(), 1e-300)
-    return np.sqrt(np.where(numbers, shares, 1 / max(1, np.count_nonzero(shares))))
+    return np.sqrt(np.where(numbers, shares, 1 / max(1, int(np.count_nonzero(shares)))))
 
 
 def _cost(overlay: Overlay, own: list[Scale]) -> float:

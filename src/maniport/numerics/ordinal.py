@@ -43,7 +43,7 @@ class Problem:
     prior, families : ndarray of shape (n_stacked_functions,)
         Each function's first variance, and the family whose scale it shares.
     triplets, votes : ndarray of shape (n_triplets, 3) and (n_triplets, 2)
-    inertia : float
+    inertia : ndarray of shape (n_families,)
         How many observations it takes to move a function's variance from its family's. Half as
         many move a family's.
     """
@@ -54,7 +54,7 @@ class Problem:
     families: Array
     triplets: Array
     votes: Array
-    inertia: float
+    inertia: Array
 
     @cached_property
     def blocks(self) -> list[tuple[slice, slice]]:
@@ -140,7 +140,8 @@ def refine(problem: Problem, fit: Posterior, n_rounds: int, rank: int) -> Poster
                 for part in (squares / variances, determined)
             )
             family = family * (seen / expected)[problem.families]
-            variances = (squares + problem.inertia * family) / (determined + problem.inertia)
+            inertia = problem.inertia[problem.families]
+            variances = (squares + inertia * family) / (determined + inertia)
         W = _minimise(problem, W, variances, roots, _LIKENESS, _STEPS)
     return Posterior(principal_weights(problem, W, rank), variances, family)
 

@@ -14,8 +14,9 @@ from maniport.numerics.rows import unit_rows
 
 #: Rows are matched in this many principal components. More add noise that fits any matching.
 _N_AXES = 160
-#: The rank starts at the number of pairs, and grows by this factor in each of so many rounds.
-_GROWTH, _ROUNDS = 1.3, 20
+#: The rank starts at the number of pairs, and grows by this factor in each round. Once it is full,
+#: each batch is matched so many more times.
+_GROWTH, _PASSES = 1.3, 3
 #: The most rows that are matched in a round.
 _BATCH = 1500
 #: The width of the matching kernel, in standard deviations of the cosines.
@@ -41,13 +42,15 @@ class SelfLearner:
     def learn(self, pairs: list[Array], start: Array | None = None) -> tuple[Link, Array]:
         """The link between the sets, from the rows of some `pairs`; and a `start` for later.
 
-        From a mean of such starts, a round for each batch is enough.
+        From a mean of such starts, the rank is full at once.
         """
         pairs = pairs[self._order]
         first, second = self._reduced(pairs)
         given, n_batches = _PAIR_WORTH * first.T @ second, len(self._batches)
         found = [(0 * given if start is None else start) / n_batches] * n_batches
-        rank, n_rounds = (len(first), _ROUNDS) if start is None else (_N_AXES, 2 * n_batches)
+        rank = len(first) if start is None else _N_AXES
+        n_growing = max(0, int(np.log(min(given.shape) / rank) / np.log(_GROWTH)))
+        n_rounds = n_growing + _PASSES * n_batches
         A, B = self._sets
         carried, mass = np.empty((len(A), B.shape[1]), B.dtype), np.zeros(len(B), B.dtype)
         for step in range(n_rounds):

@@ -1,4 +1,4 @@
-"""The shape of a set of rows, as a factor ``F`` whose products ``F F'`` are centred similarities."""
+"""The shape of a set of rows, as a factor ``F`` of its centred similarities ``F F'``."""
 
 from dataclasses import dataclass
 
@@ -61,7 +61,7 @@ class Shape:
 
 
 def as_cloud(squares: Array) -> Shape:
-    """From steps over neighbour graphs, as in SCOT (Demetci et al., 2022), which noise hardly moves.
+    """From steps over neighbour graphs, which noise hardly moves, as in SCOT (Demetci et al.).
 
     `squares` are the squared distances among rows in random order.
     """
