@@ -22,6 +22,8 @@ from maniport.numerics.canonical import Recipe
 MOST_COMPONENTS = 768
 #: A first, cheap look at the linear regime takes this many principal components of the landmarks.
 _FIRST_AXES = 64
+#: Beyond that, a component needs this many rows, or one pair.
+_ROWS_PER_AXIS = 3
 #: A candidate is given up if it ranks partners worse than one at hand by this many nats.
 _HOPELESS = 0.3
 #: No fewer held-out pairs can judge a candidate. Self-learning is first tried on just so many.
@@ -77,8 +79,12 @@ def choose(
     if not _can_be_tested(exam, list(points), len(sets)):
         return smooth
 
+    most_rows = max(len(data.sampled) for data in sets)
+    supported = max(most_rows // _ROWS_PER_AXIS, len(exam.pairs), _FIRST_AXES // 2)
+
     def linker(n_rows: int, n_axes: int) -> Linker:
         jobs = list(zip(sets, bases, named.rows, strict=True))
+        n_axes = min(n_axes, supported)
         return Linker(map_threads(lambda job: fit_view(*job, n_rows, n_axes), jobs), exam)
 
     limit = n_components or MOST_COMPONENTS
@@ -86,12 +92,14 @@ def choose(
     gain, error = _gain(smooth.grades, trial.grades)
     if gain + _SURE * error < -_HOPELESS:
         return smooth
-    if trial.linker.scarce or max(len(v.variances) for v in trial.linker.views) == _FIRST_AXES:
+    fine = trial.linker
+    cut = max(len(view.variances) for view in fine.views) == _FIRST_AXES < supported
+    if cut or (fine.scarce and most_rows > max(len(basis.rows) for basis in bases)):
         announce("Trying linear maps")
-        fine = linker(max(len(data.sampled) for data in sets), MOST_COMPONENTS)
+        fine = linker(most_rows, MOST_COMPONENTS)
         trial = _better(_from_pairs(exam, fine, list(points), limit), trial, 1)
-        if fine.scarce:
-            trial = _with_self_learning(exam, fine, trial, limit, smooth.grades)
+    if fine.scarce:
+        trial = _with_self_learning(exam, fine, trial, limit, smooth.grades)
     for share in () if n_components else _BLENDS:
         mixed = {fold: _blend(exam, own, trial.points[fold], share) for fold, own in points.items()}
         if _is_better(exam, trial.grades, grades := grade(exam, mixed), 1):

@@ -9,12 +9,11 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import scipy.sparse as sp
 from numba import njit
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
-from maniport._types import Array, Matrix
+from maniport._types import Array
 from maniport.numerics.kernels import whitener
 
 #: Added to squared distances, which rounds off their kink at 0.
@@ -79,12 +78,12 @@ class Problem:
         parts = zip(self.features, self.blocks, strict=True)
         return np.concatenate([B @ W[own] for B, (_, own) in parts])
 
-    def on_weights(self, on_rows: Matrix) -> Array:
-        """``B' on_rows B``, for a symmetric matrix over the stacked rows."""
+    def information(self, slopes: Array) -> Array:
+        """``B' J' J B``, where ``J`` holds each triplet's `slopes` at its three rows."""
         parts = list(zip(self.features, self.blocks, strict=True))
-        result = np.zeros((len(self.prior), len(self.prior)))
+        result = np.empty((len(self.prior), len(self.prior)), np.float32)
         for s, (B, (rows, own)) in enumerate(parts):
-            pulled = on_rows[: rows.stop, rows] @ B
+            pulled = _pull(B, rows.start, self.triplets, slopes)
             for other, (its_rows, its) in parts[: s + 1]:
                 result[its, own] = other.T @ pulled[its_rows]
                 result[own, its] = result[its, own].T
@@ -189,8 +188,8 @@ def linearise(problem: Problem, fit: Posterior) -> tuple[Array, Array]:
 def _posterior_roots(problem: Problem, H: Array, variances: Array, share: float = 1.0) -> Array:
     """For each dimension, ``R`` with ``R R'`` the covariance of its weights, after Laplace.
 
-    Dimensions are taken as independent. The information is gathered on the rows first, so the
-    cost hardly depends on the number of triplets.
+    Dimensions are taken as independent. The information is gathered on the rows first, so a
+    triplet costs no more than a row of functions.
     """
     vectors, lengths = sides(H, problem.triplets)
     doubt = 1 / (2 * np.cosh(np.minimum(np.abs(lengths[:, 1] - lengths[:, 0]), 50) / 2))
@@ -200,14 +199,12 @@ def _posterior_roots(problem: Problem, H: Array, variances: Array, share: float 
     roots = np.empty((H.shape[1], len(variances), len(variances)), np.float32)
     for r in range(H.shape[1]):
         near, far = slopes[..., r].T
-        entries = np.column_stack([far - near, near, -far]).astype(np.float32).ravel()
-        places = problem.triplets.ravel(), np.arange(0, len(entries) + 1, 3)
-        jacobian = sp.csr_array((entries, *places), (len(near), len(H)))
-        information = problem.on_weights((jacobian.T @ jacobian).tocsr())
+        entries = np.column_stack([far - near, near, -far]).astype(np.float32)
+        information = problem.information(entries)
         information *= deviations * deviations[:, None]
         # The ridge is the prior, and a little more for the rounding of float32 products.
         ridge = 1 + 1e-6 * information.trace()
-        roots[r] = deviations[:, None] * whitener(information.astype(np.float32), ridge)
+        roots[r] = deviations[:, None] * whitener(information, ridge)
     return roots
 
 
@@ -247,18 +244,18 @@ def _minimise(
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _loss(H: Array, triplets: Array, votes: Array, gradient: Array) -> float:
     """The negative log likelihood. Its gradient is added to `gradient`."""
-    total = 0.0
+    total, one = 0.0, np.float32(1)
     for t in range(len(triplets)):
         i, j, k = triplets[t, 0], triplets[t, 1], triplets[t, 2]
-        near = far = _ROUNDING
+        near = far = np.float32(_ROUNDING)
         for r in range(H.shape[1]):
-            near += (H[i, r] - H[j, r]) ** 2
-            far += (H[i, r] - H[k, r]) ** 2
+            near += (H[i, r] - H[j, r]) * (H[i, r] - H[j, r])
+            far += (H[i, r] - H[k, r]) * (H[i, r] - H[k, r])
         near, far = np.sqrt(near), np.sqrt(far)
         margin, weight = far - near, votes[t, 0] + votes[t, 1]
         odds = np.exp(-abs(margin))
-        total += weight * np.log(1 + odds) + abs(margin) * votes[t, 1 if margin > 0 else 0]
-        force = votes[t, 0] - weight * (1.0 if margin > 0 else odds) / (1 + odds)
+        total += weight * np.log(one + odds) + abs(margin) * votes[t, 1 if margin > 0 else 0]
+        force = votes[t, 0] - weight * (one if margin > 0 else odds) / (one + odds)
         near, far = force / near, force / far
         for r in range(H.shape[1]):
             pull, push = near * (H[i, r] - H[j, r]), far * (H[i, r] - H[k, r])
@@ -266,3 +263,23 @@ def _loss(H: Array, triplets: Array, votes: Array, gradient: Array) -> float:
             gradient[j, r] -= pull
             gradient[k, r] += push
     return total
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _pull(B: Array, start: int, triplets: Array, slopes: Array) -> Array:
+    """``J' J B``, for a block `B` of the stacked rows that begins at `start`, up to its end."""
+    n_rows, width = B.shape
+    pulled, along = np.zeros((start + n_rows, width), B.dtype), np.empty(width, B.dtype)
+    for t in range(len(triplets)):
+        touched = False
+        for side in range(3):
+            row, slope = triplets[t, side] - start, slopes[t, side]
+            if 0 <= row < n_rows:
+                for f in range(width):
+                    along[f] = along[f] + slope * B[row, f] if touched else slope * B[row, f]
+                touched = True
+        for side in range(3 if touched else 0):
+            row, slope = triplets[t, side], slopes[t, side]
+            for f in range(width if row < len(pulled) else 0):
+                pulled[row, f] += slope * along[f]
+    return pulled
