@@ -29,3 +29,27 @@ def surfaces():
     return SimpleNamespace(
         sets=sets, places=places, test=make_triplets(places, 3000, random_state=9)
     )
+
+
+@pytest.fixture(scope="session")
+def models():
+    """Two noisy linear views, 60 and 80 wide, of the same 900 clustered rows in 40 dimensions."""
+    rng = np.random.default_rng(0)
+    classes = rng.integers(12, size=900)
+    hidden = (rng.normal(size=(12, 40))[classes] + rng.normal(size=(900, 40))) / np.arange(
+        4, 44
+    ) ** 0.5
+    views = [
+        hidden @ np.linalg.qr(rng.normal(size=(width, 40)))[0].T
+        + 0.05 * rng.normal(size=(900, width))
+        + 1
+        for width in (60, 80)
+    ]
+    for view in views:
+        view.flags.writeable = False
+    return SimpleNamespace(
+        hidden=hidden,
+        classes=classes[:600],
+        sets=[X[:600] for X in views],
+        new=[X[600:] for X in views],
+    )

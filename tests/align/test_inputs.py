@@ -159,9 +159,9 @@ def test_bad_indices_are_refused_with_their_row(Aligner, bad, message, sheets):
 @every
 def test_bad_data_and_settings_are_refused(Aligner, sheets):
     holed = sheets.sets[1].copy()
-    holed[4, 2] = np.nan
+    holed[4, 2] = np.inf if Aligner is ManifoldAligner else np.nan
     for X, message in [
-        (holed, r"datasets\[1\] holds NaN .* row 4, column 2"),
+        (holed, r"datasets\[1\] holds .*infinity at row 4, column 2"),
         (np.ones((120, 2)), "are the same"),
     ]:
         with pytest.raises(ValueError, match=message):

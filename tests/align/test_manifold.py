@@ -160,7 +160,7 @@ def test_shared_features_align_with_no_answers(sheets, rng):
 
 
 def test_laplacian_alignment_is_the_generalised_eigenproblem(sheets, monkeypatch):
-    from maniport.align import _laplacian
+    from maniport.align.paper import _laplacian
 
     seen = []
     solve = _laplacian.smoothest

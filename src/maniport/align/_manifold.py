@@ -83,7 +83,7 @@ class ManifoldAligner(Aligner):
         that are nearer to their partner than to any of up to 1,500 other rows of its data set. A
         score is NaN if there is too little to hold out.
     cv_score_ : float
-        The weakest of the three, allowing for how few facts each rests on.
+        The score of the kind with the most facts, unless another kind's is surely lower.
     suspect_triplets_ : ndarray of int
         The answers that are more likely wrong than right, the likeliest first.
     error_probabilities_ : ndarray of shape (n_answers,)

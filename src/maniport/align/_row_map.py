@@ -73,5 +73,5 @@ class RowMap:
 
 
 def kernel_exponents(squares: Array, width: float, least: float = _LEAST_EXPONENT) -> Array:
-    """``-squares / width``, and no less than `least`."""
-    return namespace(squares).clip(squares * (-1 / width), min=least)
+    """``-squares / width``, from `least` up to 0, which rounding can pass by far at an outlier."""
+    return namespace(squares).clip(squares * (-1 / width), min=least, max=0.0)

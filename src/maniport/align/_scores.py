@@ -27,16 +27,16 @@ def scores_by_kind(comparisons: Comparisons, grades: Grades) -> dict[str, float]
 
 
 def weakest(comparisons: Comparisons, scores: dict[str, float]) -> float:
-    """The score of the kind with the lowest upper bound, so that a few facts cannot decide it.
+    """The score of the kind with the most facts, unless another is surely lower.
 
-    The bound adds ``1 / sqrt(n)``: two standard errors of a share, at most.
+    Surely is by ``1 / sqrt(n)``, which is at least two standard errors of a share.
     """
-    bounds = {
-        scores[kind] + n_facts**-0.5: scores[kind]
-        for kind, (_, n_facts) in comparisons.judges.items()
-        if not np.isnan(scores[kind])
-    }
-    return bounds[min(bounds)] if bounds else np.nan
+    counts = {kind: n for kind, (_, n) in comparisons.judges.items() if not np.isnan(scores[kind])}
+    lowest = np.nan
+    for kind in sorted(counts, key=counts.__getitem__, reverse=True):
+        if np.isnan(lowest) or scores[kind] + counts[kind] ** -0.5 < lowest:
+            lowest = scores[kind]
+    return lowest
 
 
 def warn_near_chance(scores: dict[str, float], *, spot_checked: bool) -> None:
