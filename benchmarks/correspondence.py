@@ -21,7 +21,7 @@ from maniport.datasets._files import locate
 from maniport.metrics import foscttm
 
 SEEDS = range(5)
-CASES = {"same, 5": (5, True), "same, 20": (20, True)}
+CASES = {f"same, {n}": (n, True) for n in (5, 20)}
 CASES |= {f"other, {n:,}": (n, False) for n in (20, 100, 500, 2000)}
 
 
@@ -31,8 +31,10 @@ def top_1(first, second):
 
 
 def procrustes(paired, new):
+    """Within the span of the pairs, since the rotation is arbitrary outside it."""
     left, _, right = np.linalg.svd(paired[0].T @ paired[1], full_matrices=False)
-    return top_1(normalize(new[0] @ left), normalize(new[1] @ right.T))
+    rank = len(paired[0])
+    return top_1(normalize(new[0] @ left[:, :rank]), normalize(new[1] @ right[:rank].T))
 
 
 def cca(paired, new, ridge):
@@ -87,19 +89,19 @@ def report_unequal():
 
 
 def guess(task, seed, n_rows=None):
-    """FOSCTTM with no supervision, and the restarts' agreement."""
+    """FOSCTTM with no supervision, and whether that drew a warning."""
     sets, order = tasks.unpaired(task, seed, n_rows)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(record=True, action="always") as caught:
         guessed = guess_pairs(sets, random_state=seed)
     first, second = ManifoldAligner().fit(sets, pairs=guessed).embeddings_
-    return foscttm(first, second[order]), guessed.agreement
+    return foscttm(first, second[order]), bool(caught)
 
 
 def report_guessing():
     print_header("task", "FOSCTTM", "worst", "runs that warn", "runs over 0.2 that do not")
     for task in ("snareseq", "pbmc", "news", "digits", "faces"):
-        scores, agreements = np.transpose([guess(task, seed) for seed in SEEDS])
-        counts = np.sum(agreements < 0.8), np.sum((agreements >= 0.8) & (scores > 0.2))
+        scores, warned = np.transpose([guess(task, seed) for seed in SEEDS])
+        counts = int(warned.sum()), np.sum((warned == 0) & (scores > 0.2))
         print_row(task, f"{scores.mean():.3f}", f"{scores.max():.3f}", *counts)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.sparse.csgraph import minimum_spanning_tree
 
 from maniport._chunks import map_threads, serial_blas, stack_chunks
 from maniport._errors import InputError
@@ -19,6 +18,7 @@ from maniport.align._implied import triplets_from_pairs
 from maniport.align._inputs import read_metrics, read_tables, space_of
 from maniport.align._supervision import read_pairs, read_triplets
 from maniport.metrics import triplet_margins
+from maniport.numerics.graphs import strongest_tree
 from maniport.numerics.gromov import Hints, search, settle
 from maniport.numerics.matching import Plan
 from maniport.numerics.rows import sample_indices
@@ -157,8 +157,7 @@ def _edges(layout: Layout, known: list[Array]) -> list[tuple[int, int]]:
     for owners in map(layout.owners, known):
         for column in owners.T[1:]:
             np.add.at(hinted, tuple(np.sort([owners[:, 0], column], axis=0)), 1)
-    tree = minimum_spanning_tree(np.triu(1 / hinted, 1))
-    return sorted(map(tuple, np.sort(np.transpose(tree.nonzero())).tolist()))
+    return strongest_tree(hinted)
 
 
 def _among(facts: Array, rows: Array) -> Array:

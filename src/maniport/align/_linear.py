@@ -1,6 +1,7 @@
 """The linear regime: data sets that are nearly rotations of one another, in many dimensions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.isotonic import isotonic_regression
@@ -11,6 +12,7 @@ from maniport.align._placement import padded
 from maniport.align._views import View
 from maniport.model.steps import Chain, Linear, Normalise, Step
 from maniport.numerics.canonical import Link, Recipe, shared_maps, softening
+from maniport.numerics.graphs import strongest_tree
 from maniport.numerics.self_learning import SelfLearner
 
 #: The first is near Procrustes, and needs the fewest pairs. The others are CCA, which also
@@ -71,14 +73,14 @@ class Linker:
         self._learners: dict[Ends, SelfLearner] = {}
         self._starts: dict[Ends, list[Array]] = {}
 
-    @property
+    @cached_property
     def scarce(self) -> list[Ends]:
-        """The data sets whose pairs are too few to settle a rotation."""
-        return [
-            ends
-            for ends, members in self._members.items()
-            if members.sum() < _FEW_PAIRS * min(len(self.views[s].variances) for s in ends)
-        ]
+        """The links that must join the data sets, and have too few pairs for a rotation."""
+        counts, widths = np.zeros((len(self.views),) * 2), [len(v.variances) for v in self.views]
+        for ends, members in self._members.items():
+            counts[ends] = members.sum()
+        tree = strongest_tree(counts)
+        return [(a, b) for a, b in tree if counts[a, b] < _FEW_PAIRS * min(widths[a], widths[b])]
 
     def given(self, fold: int | None) -> Links:
         """From the pairs alone."""

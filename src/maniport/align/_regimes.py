@@ -24,6 +24,8 @@ MOST_COMPONENTS = 768
 _FIRST_AXES = 64
 #: Beyond that, a component needs this many rows, or one pair.
 _ROWS_PER_AXIS = 3
+#: All data sets share one eigenproblem, which is of no more than this size.
+_MOST_JOINT_AXES = 2 * MOST_COMPONENTS
 #: A candidate is given up if it ranks partners worse than one at hand by this many nats.
 _HOPELESS = 0.3
 #: No fewer held-out pairs can judge a candidate. Self-learning is first tried on just so many.
@@ -79,27 +81,9 @@ def choose(
     if not _can_be_tested(exam, list(points), len(sets)):
         return smooth
 
-    most_rows = max(len(data.sampled) for data in sets)
-    supported = max(most_rows // _ROWS_PER_AXIS, len(exam.pairs), _FIRST_AXES // 2)
-
-    def linker(n_rows: int, n_axes: int) -> Linker:
-        jobs = list(zip(sets, bases, named.rows, strict=True))
-        n_axes = min(n_axes, supported)
-        return Linker(map_threads(lambda job: fit_view(*job, n_rows, n_axes), jobs), exam)
-
-    limit = n_components or MOST_COMPONENTS
-    trial = _from_pairs(exam, linker(0, _FIRST_AXES), list(points), limit)
-    gain, error = _gain(smooth.grades, trial.grades)
-    if gain + _SURE * error < -_HOPELESS:
+    trial = _best_linear(exam, sets, bases, named, list(points), smooth.grades, n_components)
+    if trial is None:
         return smooth
-    fine = trial.linker
-    cut = max(len(view.variances) for view in fine.views) == _FIRST_AXES < supported
-    if cut or (fine.scarce and most_rows > max(len(basis.rows) for basis in bases)):
-        announce("Trying linear maps")
-        fine = linker(most_rows, MOST_COMPONENTS)
-        trial = _better(_from_pairs(exam, fine, list(points), limit), trial, 1)
-    if fine.scarce:
-        trial = _with_self_learning(exam, fine, trial, limit, smooth.grades)
     for share in () if n_components else _BLENDS:
         mixed = {fold: _blend(exam, own, trial.points[fold], share) for fold, own in points.items()}
         if _is_better(exam, trial.grades, grades := grade(exam, mixed), 1):
@@ -107,6 +91,41 @@ def choose(
     if not _is_better(exam, smooth.grades, trial.grades, _SURE):
         return smooth
     return _refitted(exam, trial, smooth, points, n_components)
+
+
+def _best_linear(
+    exam: Exam,
+    sets: list[Dataset],
+    bases: list[Basis],
+    named: Named,
+    folds: list[int],
+    smooth: Grades,
+    n_components: int | None,
+) -> _Trial | None:
+    """A cheap look first; then, unless that is hopeless, all components and self-learning."""
+    most_rows = max(len(data.sampled) for data in sets)
+    supported = max(most_rows // _ROWS_PER_AXIS, len(exam.pairs), _FIRST_AXES // 2)
+    supported = min(supported, _MOST_JOINT_AXES // len(sets))
+
+    def linker(n_rows: int, n_axes: int) -> Linker:
+        jobs = list(zip(sets, bases, named.rows, strict=True))
+        n_axes = min(n_axes, supported)
+        return Linker(map_threads(lambda job: fit_view(*job, n_rows, n_axes), jobs), exam)
+
+    limit = n_components or MOST_COMPONENTS
+    trial = _from_pairs(exam, linker(0, _FIRST_AXES), folds, limit)
+    gain, error = _gain(smooth, trial.grades)
+    if gain + _SURE * error < -_HOPELESS:
+        return None
+    fine = trial.linker
+    cut = max(len(view.variances) for view in fine.views) == _FIRST_AXES < supported
+    if cut or (fine.scarce and most_rows > max(len(basis.rows) for basis in bases)):
+        announce("Trying linear maps")
+        fine = linker(most_rows, MOST_COMPONENTS)
+        trial = _better(_from_pairs(exam, fine, folds, limit), trial, 1)
+    if fine.scarce:
+        trial = _with_self_learning(exam, fine, trial, limit, smooth)
+    return trial
 
 
 def _refitted(
@@ -174,17 +193,20 @@ def _with_self_learning(
     links: dict[int, Links] = {}
     while sum(len(exam.tested_pairs(fold)) for fold in links) < _FIRST_PAIRS:
         links[folds[len(links)]] = linker.learnt(folds[len(links)])
-    first = _tried(exam, linker, links, True, RECIPES[0], limit).grades.pair_losses
-    rivals = [own.pair_losses[: len(first)].mean() for own in (plain.grades, smooth)]
-    if first.mean() > min(rivals) + _HOPELESS:
+    first = _tried(exam, linker, links, True, RECIPES[0], limit).grades
+    gain, error = min(_gain(rival, first) for rival in (plain.grades, smooth))
+    if gain < -min(_HOPELESS, _SURE * error):
         return plain
     links |= {fold: linker.learnt(fold) for fold in folds[len(links) :]}
     return _better(_best_recipe(exam, linker, links, True, limit), plain, 1)
 
 
 def _gain(incumbent: Grades, rival: Grades) -> tuple[float, float]:
-    """By how many nats the `rival` ranks partners better, and the standard error of that."""
-    gains = incumbent.pair_losses - rival.pair_losses
+    """By how many nats the `rival` ranks partners better, and the standard error of that.
+
+    The rival may have been graded on just the first folds.
+    """
+    gains = incumbent.pair_losses[: len(rival.ranks)] - rival.pair_losses
     return float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
 
 

@@ -60,7 +60,7 @@ def carry(
 
 
 def _neighbors(takers: Array, givers: Array, k: int) -> tuple[Array, Array]:
-    squares, indices = nearest(takers.astype(givers.dtype, copy=False), givers, k)
+    squares, indices = nearest(takers, givers, k)
     return indices, _kernel_weights(squares)
 
 

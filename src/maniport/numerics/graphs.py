@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigh
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
 from scipy.sparse.linalg import eigsh
 
 from maniport._chunks import map_chunks
@@ -149,6 +149,12 @@ def hop_counts(squares: Array, k: int, n_sources: int) -> Array:
         hops += 1 - reached
         reached = further
     return hops + (1 - reached) * (hops.max() == 1)
+
+
+def strongest_tree(strengths: Array) -> list[tuple[int, int]]:
+    """The edges ``(a, b)``, with a < b, of a maximum spanning forest of an upper triangle."""
+    tree = minimum_spanning_tree(np.triu(reciprocal(strengths), 1))
+    return sorted(map(tuple, np.sort(np.transpose(tree.nonzero())).tolist()))
 
 
 def lle_matrix(near: Neighbors) -> Matrix:

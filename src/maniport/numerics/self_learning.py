@@ -25,6 +25,8 @@ _BLUR = 0.35
 _BALANCE, _SINKHORN_STEPS = 0.8, 3
 #: A given pair counts as this many matches, and a direction as this power of its singular value.
 _PAIR_WORTH, _POWER = 8.0, 0.2
+#: In the link that comes of it all, a given pair counts as this many.
+_LINK_WORTH = 4
 
 
 class SelfLearner:
@@ -64,7 +66,8 @@ class SelfLearner:
                 carried[rows] = plan @ B
                 found[own] = self._A[rows].T @ self._reduced([A[:0], carried[rows]])[1]
                 mass += plan.column_mass
-        mass = np.concatenate([mass, np.ones(len(first), B.dtype)])
+        pairs = [own.repeat(_LINK_WORTH, axis=0) for own in pairs]
+        mass = np.concatenate([mass, np.ones(len(pairs[0]), B.dtype)])
         A, B = map(np.vstack, zip(self._sets, pairs, strict=True))
         link = Link.soft(A, B, np.vstack([carried, pairs[1]]), mass)
         if self._order.step < 0:
