@@ -83,6 +83,14 @@ def test_what_is_not_linear_is_averaged(model, models):
     assert np.mean(shares.argmax(axis=1) == models.classes) > 0.9
 
 
+def test_dimensions_are_kept_even_if_a_few_would_find_every_partner(rng):
+    X = rng.normal(size=(400, 40)) / np.arange(2, 42)
+    turned = X @ np.linalg.qr(rng.normal(size=(40, 40)))[0]
+    model = ManifoldAligner().fit([X[:300], turned[:300]], pairs=first_rows(300))
+    translated = model.transfer(turned[:300], 1, 0, rows=X[300:])
+    assert np.square(translated - turned[300:]).sum() < 0.05 * np.square(turned[300:]).sum()
+
+
 def test_a_given_dimension_is_kept(models):
     for n_components in (20, 200):
         model = ManifoldAligner(n_components).fit(models.sets, pairs=first_rows(200))

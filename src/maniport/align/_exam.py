@@ -63,6 +63,7 @@ class Exam:
         self._others = np.ones(len(self._triplets), bool)
         if "pairs" in comparisons.judges:
             self._others &= ~comparisons.judges["pairs"][0]
+        self.other_votes = float(comparisons.votes[self._others].sum())
 
     def tested_pairs(self, fold: int) -> Array:
         """The positions of those of the fold's pairs that are tested."""
@@ -96,7 +97,7 @@ class Exam:
         """Over all supervision: each pair's loss, and 1 for each vote that is not predicted."""
         votes = self.comparisons.votes.sum(axis=1)
         error = 1 - grades.right.sum() / max(votes[grades.tested].sum(), 1e-30)
-        return float(len(self.pairs) * grades.pair_losses.mean() + error * votes @ self._others)
+        return float(len(self.pairs) * grades.pair_losses.mean() + error * self.other_votes)
 
     def _rank(
         self, points: Array, rows: Array, partners: Array, pool: slice

@@ -112,7 +112,7 @@ class Linker:
         }
 
 
-def partner_moments(exam: Exam, points: dict[int, Array]) -> tuple[Array, Array]:
+def _partner_moments(exam: Exam, points: dict[int, Array]) -> tuple[Array, Array]:
     """For each dimension, the mean product of held-out partners, and their variance."""
     width = max(own.shape[1] for own in points.values())
     ends = [
@@ -123,15 +123,16 @@ def partner_moments(exam: Exam, points: dict[int, Array]) -> tuple[Array, Array]
     return both.prod(axis=1).mean(axis=0), np.square(both).mean(axis=(0, 1))
 
 
-def supported_dimension(products: Array) -> int:
+def supported_dimension(exam: Exam, points: dict[int, Array]) -> int:
     """The fewest dimensions, but at least 2, beyond which partners hardly covary."""
-    totals = np.cumsum(products)
+    totals = np.cumsum(_partner_moments(exam, points)[0])
     return max(2, 1 + int(np.argmax(totals >= _COVERED * totals.max())))
 
 
-def correlations(products: Array, squares: Array) -> Array:
+def correlations(exam: Exam, points: dict[int, Array]) -> Array:
     """How well partners agree in each dimension, smoothed so that it never rises."""
-    squares = squares + 1e-30
+    products, squares = _partner_moments(exam, points)
+    squares += 1e-30
     return isotonic_regression(
         products / squares, sample_weight=squares, y_min=0, y_max=1, increasing=False
     )

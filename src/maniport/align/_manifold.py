@@ -240,8 +240,8 @@ class ManifoldAligner(Aligner):
 
         Each target row takes them from its nearest source rows, the nearer counting for more. A
         vote allows for classes whose shares differ between the two. Unless the regime is smooth,
-        floats that a linear function of the embedding predicts better are translated by that
-        function instead, as another model's vectors are.
+        floats that a linear function of the embedding predicts about as well are translated by
+        that function instead, as another model's vectors are.
 
         Parameters
         ----------

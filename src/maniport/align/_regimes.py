@@ -32,6 +32,10 @@ _HOPELESS = 0.3
 _FIRST_PAIRS = 4
 #: A candidate replaces a simpler one only if it is better by this many standard errors.
 _SURE = 2.0
+#: A change in this share of the triplets' and labels' votes counts as one standard error.
+_SLIGHT = 0.005
+#: Once this share of partners is found, their ranks can no longer tell candidates apart.
+_SATURATED = 0.9
 #: The linear regime's shares of the variance in the blends that are tried.
 _BLENDS = (0.85, 0.5)
 
@@ -88,9 +92,13 @@ def choose(
         mixed = {fold: _blend(exam, own, trial.points[fold], share) for fold, own in points.items()}
         if _is_better(exam, trial.grades, grades := grade(exam, mixed), 1):
             trial = replace(trial, grades=grades, share=share)
-    if not _is_better(exam, smooth.grades, trial.grades, _SURE):
-        return smooth
-    return _refitted(exam, trial, smooth, points, n_components)
+    width = n_components or _linear.supported_dimension(exam, trial.points)
+    # Where both find every partner among the landmarks, only more dimensions will among all rows.
+    if np.mean(trial.grades.ranks < 1) >= _SATURATED and width > 2 * smooth.n_components:
+        chosen = not _is_better(exam, trial.grades, smooth.grades, _SURE)
+    else:
+        chosen = _is_better(exam, smooth.grades, trial.grades, _SURE)
+    return _refitted(exam, trial, smooth, points, width) if chosen else smooth
 
 
 def _best_linear(
@@ -128,15 +136,11 @@ def _best_linear(
     return trial
 
 
-def _refitted(
-    exam: Exam, trial: _Trial, smooth: Regime, points: Points, n_components: int | None
-) -> Regime:
+def _refitted(exam: Exam, trial: _Trial, smooth: Regime, points: Points, width: int) -> Regime:
     """The `trial`'s regime, fitted on all pairs."""
-    products, squares = _linear.partner_moments(exam, trial.points)
-    width = n_components or _linear.supported_dimension(products)
     links = (trial.linker.learnt if trial.learnt else trial.linker.given)(None)
     fit = LinearFit.of(trial.linker.views, links, trial.recipe, width)
-    steps, agreement = fit.steps(width), padded(_linear.correlations(products, squares), width)
+    steps, agreement = fit.steps(width), padded(_linear.correlations(exam, trial.points), width)
     if trial.share == 1:
         return Regime("linear", steps, width, trial.grades, agreement)
     spreads = np.array([np.mean([*map(exam.spread, points.values())]), exam.spread(fit.points())])
@@ -144,7 +148,7 @@ def _refitted(
     weigh = np.repeat(gains, [smooth.n_components, width])
     weighed = Standardise(np.zeros_like(weigh), weigh)
     steps = [Chain([Join(list(both)), weighed]) for both in zip(smooth.steps, steps, strict=True)]
-    own = padded(_linear.correlations(*_linear.partner_moments(exam, points)), smooth.n_components)
+    own = padded(_linear.correlations(exam, points), smooth.n_components)
     return Regime("blend", steps, len(weigh), trial.grades, np.r_[own, agreement])
 
 
@@ -218,8 +222,8 @@ def _better(incumbent: _Trial, rival: _Trial, n_errors: float) -> _Trial:
 
 def _is_better(exam: Exam, incumbent: Grades, rival: Grades, n_errors: float) -> bool:
     """The same over all supervision, so that pairs cannot overrule many labels or answers."""
-    error = len(exam.pairs) * _gain(incumbent, rival)[1]
-    return exam.loss(rival) < exam.loss(incumbent) - n_errors * error
+    error = np.hypot(len(exam.pairs) * _gain(incumbent, rival)[1], _SLIGHT * exam.other_votes)
+    return bool(exam.loss(rival) < exam.loss(incumbent) - n_errors * error)
 
 
 def _blend(exam: Exam, smooth: Array, linear: Array, share: float) -> Array:

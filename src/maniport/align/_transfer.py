@@ -19,6 +19,8 @@ from maniport.numerics.rows import spaced_rows
 _MOST_FITTED, _MOST_COMPARED = 20_000, 500
 #: The ridge of a linear function, as a share of the mean eigenvalue.
 _RIDGE = 1e-3
+#: Averaging blurs which row is which, so neighbours must bring the error below this share.
+_CLEARLY = 0.85
 _EM_STEPS = 20
 
 
@@ -43,7 +45,9 @@ def carry(
     if not are_labels and correlations is not None and not sp.issparse(values):
         table = values.reshape(len(values), -1)
         if (translate := _translation(givers, table, n_neighbors, correlations)) is not None:
-            return translate.run(takers).reshape(-1, *values.shape[1:])
+            translated = translate.run(takers)  # counts and shares must stay in their range
+            np.clip(translated, table.min(axis=0), table.max(axis=0), out=translated)
+            return translated.reshape(-1, *values.shape[1:])
     indices, weights = _neighbors(takers, givers, n_neighbors)
     if not are_labels:
         return neighbor_matrix(indices, weights, len(known)) @ values
@@ -90,7 +94,7 @@ def _prior_ratios(classes: Array, indices: Array, weights: Array) -> Array:
 
 
 def _translation(givers: Array, values: Array, k: int, correlations: Array) -> Linear | None:
-    """Ridge regression on the embedding, if it predicts left-out givers better than neighbours.
+    """Ridge regression on the embedding, unless neighbours predict left-out givers clearly better.
 
     Both are tried from simulated partners, which stray from the givers as the takers do.
     """
@@ -114,7 +118,7 @@ def _translation(givers: Array, values: Array, k: int, correlations: Array) -> L
     others = np.argsort(indices == own, axis=1, kind="stable")[:, :k]
     squares, indices = (np.take_along_axis(part, others, axis=1) for part in (squares, indices))
     by_neighbors = neighbor_matrix(indices, _kernel_weights(squares), len(H)) @ Y - truth
-    if np.square(by_neighbors).sum() <= np.square(by_ridge).sum():
+    if np.square(by_neighbors).sum() <= _CLEARLY * np.square(by_ridge).sum():
         return None
     # Least squares would shrink rows towards their mean, and an index would then find only hubs.
     # So this favours the dimensions that agree, but keeps the spread.
