@@ -19,7 +19,7 @@ from maniport.align._comparisons import gather
 from maniport.align._dataset import Dataset, prepare_all
 from maniport.align._exam import Exam
 from maniport.align._inputs import read_metrics, read_tables
-from maniport.align._placement import Placement, Smooth
+from maniport.align._placement import ByLandmarks, Placement
 from maniport.align._questions import MOST_QUESTIONS, informative_questions, question_keys
 from maniport.align._regimes import MOST_COMPONENTS, Regime, choose, grade
 from maniport.align._scores import scores_by_kind, warn_near_chance, weakest
@@ -178,7 +178,9 @@ class ManifoldAligner(Aligner):
             exam = Exam(comparisons, named, bases, layout)
             points = fold_points(problem, bases, held_out, rank)
             maps = row_maps(problem, bases, fit, wanted or rank)
-            smooth = Regime("smooth", [*map(Smooth, maps)], wanted or rank, grade(exam, points))
+            smooth = Regime(
+                "smooth", [*map(ByLandmarks, maps)], wanted or rank, grade(exam, points)
+            )
             regime = choose(smooth, points, exam, sets, bases, named, wanted)
 
         announce("Placing every row")

@@ -23,7 +23,7 @@ class Placement:
     def of(cls, stored: "Placement | RowMap") -> "Placement":
         """Format version 1 stored a bare `RowMap`. Its space's origin stands in for blanks."""
         if isinstance(stored, RowMap):
-            return cls({}, Chain([Fill(stored.space.origin), Smooth(stored)]))
+            return cls({}, Chain([Fill(stored.space.origin), ByLandmarks(stored)]))
         return stored
 
 
@@ -44,7 +44,7 @@ class Coordinates(Step):
 
 @storable
 @dataclass(frozen=True)
-class Smooth(Step):
+class ByLandmarks(Step):
     """A `RowMap`, as a step."""
 
     map: RowMap
