@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from maniport.adapt.paper._transport_classifier import ParallelTransportClassifier
     from maniport.adapt.paper._transport_encoder import ParallelTransportEncoder
     from maniport.align._anndata import align_anndata
+    from maniport.align._guess import guess_pairs
     from maniport.align._manifold import ManifoldAligner
     from maniport.align._questions import first_questions
     from maniport.align._shared_features import find_pairs
@@ -50,6 +51,7 @@ __all__ = [
     "find_pairs",
     "first_questions",
     "grassmann",
+    "guess_pairs",
     "load",
     "metrics",
     "plot",
@@ -77,6 +79,7 @@ _HOMES = {
     "adapt_anndata": "adapt._anndata",
     "align_anndata": "align._anndata",
     "first_questions": "align._questions",
+    "guess_pairs": "align._guess",
     "Table": "io._table",
     "load": "model._file",
     "read": "io._read",

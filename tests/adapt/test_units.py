@@ -5,11 +5,10 @@ import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_circles, make_moons
 
 import maniport as mp
-from benchmarks.adaptation_tasks import no_shift, parts
 
 DIGITS, NUMBERS = load_digits(return_X_y=True)
 SETS = {
