@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -44,13 +45,10 @@ def load(path):
     """Features, as a data frame or an array, with labels and domains."""
     if path.suffix == ".csv":
         table = pd.read_csv(path)
-        return table.drop(columns=["label", "domain"]), *table[["label", "domain"]].pipe(_columns)
+        labels, domains = table.pop("label"), table.pop("domain")
+        return table, labels.to_numpy(), domains.to_numpy()
     with np.load(path) as arrays:
         return arrays["X"].astype(np.float32), arrays["label"], arrays["domain"]
-
-
-def _columns(table):
-    return [table[name].to_numpy() for name in table]
 
 
 def real(suite="shifts"):
@@ -102,8 +100,10 @@ def _variants_of(task, turn, rng):
         yield _cut(still, "part", _upper_part(still.target, rng))
     else:
         yield _cut(still, "proportions", _skewed(still.truth, rng))
-    if turn == 1 and np.ndim(task.X) == 2 and isinstance(task.X, np.ndarray):
+    if turn == 1 and isinstance(task.X, np.ndarray):
         yield replace(still, kind="units", target=_converted(still.target, rng))
+    if turn == 2 and isinstance(task.X, np.ndarray):
+        yield replace(still, kind="drift", target=_drifted(still.target, rng))
     if len(classes) > 4:
         for _ in range(1 + 3 * (task.family == "typed")):
             few = rng.choice(classes, rng.integers(1, 4), replace=False)
@@ -119,15 +119,31 @@ def small_sets(seed=0):
         task = Task("no shift", name, "small sets", *data)
         yield task
         yield _cut(task, "part", _upper_part(task.target, rng))
+        yield _cut(task, "few rows", rng.permutation(len(task.truth))[: rng.integers(3, 12)])
+        yield _cut(task, "proportions", _skewed(task.truth, rng))
+        yield replace(task, kind="drift", target=_drifted(task.target, rng))
         for convert in list(classic.CONVERSIONS.values())[1 + number % 2 :: 2]:
             yield replace(task, kind="units", target=convert(task.target))
         yield replace(task, kind="units", target=_converted(task.target, rng))
 
 
+def made_up(seed=0):
+    """Overlapping Gaussian classes, whose features drift, whose shares change, or both."""
+    rng = np.random.default_rng(seed)
+    for n_features, n_classes in product((5, 30), (2, 4)):
+        X, later = rng.standard_normal((2, 500, n_features))
+        weights = rng.standard_normal((3, n_classes))
+        y, truth = ((rows[:, :3] @ weights).argmax(axis=1) for rows in (X, later))
+        task = Task("drift", "made up", "made up", X, y, _drifted(later, rng), truth)
+        yield task
+        yield _cut(task, "skewed", _skewed(truth, rng))
+        yield _cut(replace(task, target=later), "proportions", _skewed(truth, rng))
+
+
 def development():
     """Every task that the coefficients are fitted on."""
     tasks = [*real(), *classics()]
-    return [*tasks, *variants(tasks), *small_sets()]
+    return [*tasks, *variants(tasks), *small_sets(), *made_up()]
 
 
 def _cut(task, kind, rows):
@@ -148,6 +164,12 @@ def _upper_part(X, rng):
     varied = np.flatnonzero((np.median(X, axis=0) < X).mean(axis=0) > 0.3)
     column = X[:, rng.choice(varied)] if len(varied) else rng.random(len(X))
     return column > np.median(column)
+
+
+def _drifted(X, rng):
+    """All features with one other gain, and moved one way by about half a deviation."""
+    mean, deviation = X.mean(axis=0), X.std(axis=0)
+    return mean + rng.uniform(0.6, 1.3) * (X - mean) + rng.uniform(0.3, 0.8) * deviation
 
 
 def _converted(X, rng):

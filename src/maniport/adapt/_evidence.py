@@ -30,6 +30,9 @@ COEFFICIENTS = {
     "matched, follows clusters": 3.5,
     "matched, learners agree as given": -7.2,
     "matched, outside as given": 4.7,
+    "matched, discrepancy as given": 0.0,
+    "matched, few rows": 0.0,
+    "refined, many classes": 0.0,
     "refined, familiar": -3.2,
     "refined, new rows": 22.5,
     "refined, doubtful proportions": -5.3,
@@ -86,7 +89,10 @@ def read_signs(
         "inconsistent proportions": own["inconsistency"],
         "matched, follows clusters": matched * own["kappa"] * ensemble.homophily,
         "matched, learners agree as given": matched * np.mean(votes),
+        "matched, discrepancy as given": matched * (as_given["discrepancy"] - np.log(_NOISE)),
+        "matched, few rows": matched * len(given.class_prior) / len(given.proba),
         "matched, outside as given": matched * outside,
+        "refined, many classes": refined * np.log(len(source.class_prior)),
         "refined, familiar": refined * own["familiarity"],
         "refined, new rows": refined * new_share,
         "refined, doubtful proportions": refined * doubt * np.log(own["change"] + 0.05),
@@ -113,7 +119,7 @@ def _signs(
     return {
         "discrepancy": np.log(max(discrepancy, 0) + _NOISE),
         "other spread": abs(spread),
-        "other dimension": abs(dimension),
+        "other dimension": abs(dimension) * len(others) / (len(others) + 20),
         "change": np.abs(class_prior - source.class_prior).sum() / 2,
         "inconsistency": np.abs(class_prior - proba.mean(axis=0)).sum() / 2,
         "other counts": np.linalg.norm(np.sqrt(counts) - np.sqrt(class_prior)) / 2**0.5,
@@ -146,4 +152,5 @@ def measure_outside(source: Source, ensemble: Ensemble, given: Explanation) -> f
     own = np.log(nearest(rows, rows, 3, skip_self=True)[0].mean(axis=1) + 1e-3)
     squares, indices = nearest(given.reduced[:COMPARED_ROWS], rows, 3)
     excess = np.log(squares.mean(axis=1) + 1e-3) - own[indices].mean(axis=1)
-    return float(np.tanh(max(excess.mean(), 0) / (excess.std() + 1e-6)))
+    spread = max(excess.std(), own.std() / len(excess) ** 0.5) + 1e-6
+    return float(np.tanh(max(excess.mean() / spread - 1 / len(excess) ** 0.5, 0)))

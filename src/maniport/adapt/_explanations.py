@@ -23,8 +23,8 @@ from maniport.numerics.rows import squared_norms
 EXPLANATIONS = ("none", "proportions", "features", "both")
 #: Rounds of matching the features and counting the classes, for "both".
 _ROUNDS = 3
-#: The share of the source's proportions that those counts keep, so that no class is ruled out.
-_KEPT = 0.05
+#: The share of the source's proportions that any estimate keeps, so that no class is ruled out.
+_KEPT = 0.07
 #: Rows whose squared lengths are this many times the source's say little, as given, of classes.
 _FAR = 10.0
 
@@ -89,7 +89,7 @@ def reweighing(assumed: Array, class_prior: Array) -> Step:
     """From probabilities under the source's `class_prior` to those under the `assumed` one."""
     if np.array_equal(assumed, class_prior):
         return Chain([])
-    return Chain([Log(1e-12, np.log((assumed + 1e-3) / class_prior)), Softmax()])
+    return Chain([Log(1e-12, np.log(assumed / class_prior + _KEPT)), Softmax()])
 
 
 def _remoteness(source: Source, match: Match, X: Matrix) -> float:

@@ -7,11 +7,14 @@ import numpy as np
 from maniport._types import Array, Matrix
 from maniport.adapt._scaling import Scaling
 from maniport.model.steps import Chain, Fill, Rescale, Standardise, Step
-from maniport.numerics.moments import blank_means, count_blanks, moments
+from maniport.numerics.moments import blank_means, count_blanks, moments, tame_rows
 
 #: A feature is stretched apart from the others by half if its squared log ratio of deviations
-#: exceeds theirs by this much. Small differences in spread are as often real as drift.
+#: exceeds theirs by this much. Small differences in spread are as often real as drift, unless the
+#: feature has also moved far, as it does in other units.
 _LIKE_THE_OTHERS = 0.5
+#: A row whose worst cell is this many times worse than usual would set a feature's scale alone.
+_UNUSUAL = 4
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,9 @@ class Population:
 
     @classmethod
     def of(cls, X: Matrix, y: Array | None, scaling: Scaling) -> "Population":
+        if not (usual := tame_rows(X, _UNUSUAL)).all():
+            usual = usual if y is None else usual | ~np.isin(y, y[usual])
+            X, y = X[usual], None if y is None else y[usual]
         fill = Fill(blank_means(X, scaling.fill.values))
         rows, presence = scaling.warp(fill(X)), 1 - count_blanks(X) / X.shape[0]
         if y is None:
@@ -118,9 +124,11 @@ def fit_match(
     if (both := movable & (variance > 0) & (wanted_variance > 0)).any():
         ratios = (np.log(wanted_variance[both]) - np.log(variance[both])) / 2
         noise = ((scaling.kurtosis + 1) * inverse_size / 4)[both]
-        common = _shrunk(np.median(ratios), np.median(noise))
+        middle = np.sort(ratios)[(len(ratios) - 1) // 2 : len(ratios) // 2 + 1]
+        common = _shrunk(min(middle, key=abs), np.median(noise))
+        moves = (mean - wanted_mean)[both] ** 2 / np.minimum(variance, wanted_variance)[both]
         logs[movable] = common
-        logs[both] += _shrunk(ratios - common, noise + _LIKE_THE_OTHERS)
+        logs[both] += _shrunk(ratios - common, noise + _LIKE_THE_OTHERS / np.maximum(moves, 1))
     factors = np.exp(logs)
 
     gain = scaling.gain * movable

@@ -33,7 +33,7 @@ def moments(X: Matrix, weights: Array | None = None) -> Array:
     return np.stack([mean, variance * varies, fourth * varies])
 
 
-def tame_rows(X: Matrix) -> Array:
+def tame_rows(X: Matrix, wild: float = _WILD) -> Array:
     """A mask that leaves out rows with wild cells, up to a tenth of all rows.
 
     A column's typical deviation is the geometric mean of those that are not 0, which neither a
@@ -54,7 +54,7 @@ def tame_rows(X: Matrix) -> Array:
             wildness = np.maximum(wildness, dense((abs(X[:, ~full]) * unit).max(axis=1)).ravel())
     else:
         wildness = _wildness(X, probe)
-    return wildness <= _WILD * max(1, np.quantile(wildness, 0.9, method="higher"))
+    return wildness <= wild * max(1, np.quantile(wildness, 0.9, method="higher"))
 
 
 def _with_typical_blanks(X: Matrix) -> Matrix:

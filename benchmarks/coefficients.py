@@ -1,0 +1,180 @@
+"""Fit the coefficients of the evidence and of the expected accuracy, and judge them.
+
+``python -m benchmarks.coefficients [CACHE]``. Each figure is given twice: fitted on all tasks, and
+with each task's family of data left out of the fit. CACHE keeps the fitted candidates.
+"""
+
+import pickle
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.optimize import least_squares, minimize
+from scipy.special import expit, softmax
+
+from benchmarks.shift_tasks import development
+from benchmarks.timing import print_header, print_row
+from maniport.adapt import _evidence, _trust
+from maniport.adapt._domains import from_separate
+from maniport.adapt._learners import without_negligible
+from maniport.adapt._recipe import Recipe
+from maniport.adapt._study import study
+
+#: A candidate this many points behind the best is worth 1/e of it.
+TOLERANCE = 3
+
+
+class Record(SimpleNamespace):
+    """As much of a target's `Candidates` as `read_trust` reads, and the truth."""
+
+    def learners_proba(self, index):
+        return self.proba[index]
+
+    def mixed_proba(self, weights):
+        return np.tensordot(weights, self.proba, 1)
+
+    def accuracy(self, proba):
+        return 100 * np.mean((proba.argmax(axis=1) == self.truth)[self.truth >= 0])
+
+
+def record(task):
+    domains = from_separate(task.X, task.y, task.target, "classes", mixed=True)
+    found = study(domains, None, Recipe(), 0)
+    candidates, X = found.candidates[-1], found.teacher.source.encode(domains.targets[-1])
+    steps = map(candidates.step, range(len(_evidence.CANDIDATES)))
+    return Record(
+        **{name: getattr(task, name) for name in ("kind", "family", "origin", "unadapted")},
+        proba=np.array([step.run(X) for step in steps], np.float32),
+        truth=np.where(task.known, np.searchsorted(domains.classes, task.truth), -1),
+        new=candidates.novelty.run(X)[:, 1],
+        signs=candidates.signs,
+        outside=candidates.outside,
+        teacher=SimpleNamespace(ensemble=SimpleNamespace(weights=found.teacher.ensemble.weights)),
+    )
+
+
+def task_weights(records):
+    """Real tasks count four times as much as derived ones, and a large family not in full."""
+    table = pd.DataFrame([(r.kind, r.family) for r in records], columns=["kind", "family"])
+    sizes = table.groupby(["kind", "family"]).kind.transform("size")
+    weights = (sizes**-0.7 * np.where(table.kind.isin(["real", "classic"]), 4, 1)).to_numpy()
+    return weights / weights.sum()
+
+
+def fit_evidence(records, names):
+    """A conditional logit that favours the nearly best candidates, and shuns harmful ones."""
+    X = np.array([[r.signs[name] for name in names] for r in records]).mT
+    scale, task_weight = (X - X.mean(axis=1, keepdims=True)).std(axis=(0, 1)), task_weights(records)
+    accuracies = np.array([r.accuracies for r in records])
+    regret = accuracies.max(axis=1, keepdims=True) - accuracies
+    worth = np.exp(-regret / TOLERANCE)
+    cost = 0.08 * (regret + np.clip(accuracies[:, :1] - accuracies - 2, 0, 15))
+
+    def loss(b):
+        p = softmax(X @ (b / scale), axis=1)
+        gained, paid = np.vecdot(p, worth)[:, None], np.vecdot(p, cost)[:, None]
+        slopes = task_weight[:, None] * p * (1 - worth / gained + cost - paid)
+        total = task_weight @ (paid - np.log(gained))[:, 0] + 0.002 * b @ b
+        return total, np.einsum("tc,tcf->f", slopes, X) / scale + 0.004 * b
+
+    found = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return dict(zip(names, found / scale, strict=True))
+
+
+def fit_trust(records):
+    """The median accuracy, and then the 90% quantile of its error as an angle."""
+    signs = pd.DataFrame([r.trust for r in records])
+    right, X = np.array([r.right for r in records]), signs[list(_trust.ACCURACY)].to_numpy()
+    weights = np.array([3 if r.kind == "real" else 1 for r in records])
+
+    def expected(b):
+        return (1 - signs["new rows"].to_numpy()) * expit(X @ b)
+
+    def misses(b):
+        return np.repeat(expected(b) - right, weights)
+
+    slopes = least_squares(misses, np.zeros(X.shape[1]), loss="soft_l1", f_scale=0.05).x
+    errors = np.abs(np.arcsin(np.sqrt(expected(slopes))) - np.arcsin(np.sqrt(right)))
+    Z = signs[list(_trust.HALF_WIDTH)].to_numpy()
+
+    def pinball(b):
+        excess = errors - Z @ b
+        return weights @ np.maximum(0.9 * excess, -0.1 * excess)
+
+    widths = minimize(pinball, np.full(Z.shape[1], 0.1), method="Nelder-Mead").x
+    return dict(zip(_trust.ACCURACY, slopes, strict=True)), dict(
+        zip(_trust.HALF_WIDTH, widths, strict=True)
+    )
+
+
+def fitted_for(records, fit, leave_out):
+    """For each record, what `fit` gives on all records or on those of the other families."""
+    if not leave_out:
+        return [fit(records)] * len(records)
+    origins = {r.origin for r in records}
+    fits = {origin: fit([r for r in records if r.origin != origin]) for origin in origins}
+    return [fits[r.origin] for r in records]
+
+
+def mix(records, coefficients):
+    for r, own in zip(records, coefficients, strict=True):
+        weights = without_negligible(_evidence.weigh(r.signs, "auto", own))
+        r.mixed, r.trust = r.accuracy(r.mixed_proba(weights)), _trust.read_trust(r, weights)
+        r.right = np.mean(r.mixed_proba(weights).argmax(axis=1) == r.truth)
+
+
+def accuracy_cells(records):
+    table = pd.DataFrame([vars(r) for r in records])[["kind", "family", "unadapted", "mixed"]]
+    real, classic = (table[table.kind == kind] for kind in ("real", "classic"))
+    families, loss = real.groupby("family").mean(numeric_only=True), real.unadapted - real.mixed
+    derived = table.drop([*real.index, *classic.index]).groupby("kind").mixed.mean().mean()
+    others = classic.groupby("family").mixed.mean().mean(), derived
+    figures = families.mixed.mean(), 100 * np.mean(loss > 5), loss.max()
+    return [f"{x:.1f}" for x in (*figures, (families.unadapted - families.mixed).max(), *others)]
+
+
+def trust_cells(records, fits):
+    rows = []
+    for r, (slopes, widths) in zip(records, fits, strict=True):
+        expected = (1 - r.trust["new rows"]) * _trust.known_accuracy(r.trust, slopes)
+        e = _trust.estimate(expected, _trust.half_width(r.trust, widths), len(r.truth))
+        rows += [(abs(expected - r.right), e.low <= r.right <= e.high, e.high - e.low)] * (
+            r.kind == "real"
+        )
+    return [f"{100 * x:.1f}" for x in np.mean(rows, axis=0)]
+
+
+def load_records(cache=None):
+    if cache and Path(cache).exists():
+        return [Record(**fields) for fields in pickle.loads(Path(cache).read_bytes())]
+    records = Parallel(-1)(delayed(record)(task) for task in development())
+    for r in records:
+        r.accuracies = [r.accuracy(proba) for proba in r.proba]
+    if cache:
+        Path(cache).write_bytes(pickle.dumps([vars(r) for r in records]))
+    return records
+
+
+def main(cache=None):
+    records, names = load_records(cache), list(_evidence.COEFFICIENTS)
+    columns = "accuracy", "% harmed", "worst loss", "worst family", "classic", "derived"
+    print_header("fitted on", *columns, "estimate's error", "% in range", "width")
+    for title, leave_out in ("other families", True), ("all tasks", False):
+        evidence = fitted_for(records, lambda own: fit_evidence(own, names), leave_out)
+        mix(records, evidence)
+        trust = fitted_for(records, fit_trust, leave_out)
+        print_row(title, *accuracy_cells(records), *trust_cells(records, trust))
+    for own in (evidence[0], *trust[0]):
+        print({name: round(float(value), 2) for name, value in own.items()})
+    print_header("other families, without the sign", *columns)
+    for name in names:
+        rest = [other for other in names if other != name]
+        mix(records, fitted_for(records, lambda own, rest=rest: fit_evidence(own, rest), True))
+        print_row(name, *accuracy_cells(records))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
