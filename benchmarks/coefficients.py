@@ -23,8 +23,10 @@ from maniport.adapt._learners import without_negligible
 from maniport.adapt._recipe import Recipe
 from maniport.adapt._study import study
 
-#: A candidate this many points behind the best is worth 1/e of it.
-TOLERANCE = 3
+#: What a point below not adapting costs beside a point of regret, and the ridge on the signs.
+HARM, RIDGE = 1.25, 0.015
+#: The rows of each task that the fit sees.
+ROWS = 250
 
 
 class Record(SimpleNamespace):
@@ -57,35 +59,55 @@ def record(task):
 
 
 def task_weights(records):
-    """Real tasks count four times as much as derived ones, and a large family not in full."""
+    """Tasks count four times as much as those derived from them, and a large family not in full."""
     table = pd.DataFrame([(r.kind, r.family) for r in records], columns=["kind", "family"])
     sizes = table.groupby(["kind", "family"]).kind.transform("size")
-    weights = (sizes**-0.7 * np.where(table.kind.isin(["real", "classic"]), 4, 1)).to_numpy()
+    weights = (
+        sizes**-0.7
+        * np.where(table.kind.isin(["real", "classic"]) | (table.family == "made up"), 4, 1)
+    ).to_numpy()
     return weights / weights.sum()
 
 
 def fit_evidence(records, names):
-    """A conditional logit that favours the nearly best candidates, and shuns harmful ones."""
+    """Maximise the mixture's accuracy, smoothed, with a cost for falling below not adapting."""
     X = np.array([[r.signs[name] for name in names] for r in records]).mT
     scale, task_weight = (X - X.mean(axis=1, keepdims=True)).std(axis=(0, 1)), task_weights(records)
-    accuracies = np.array([r.accuracies for r in records])
-    regret = accuracies.max(axis=1, keepdims=True) - accuracies
-    worth = np.exp(-regret / TOLERANCE)
-    cost = 0.08 * (regret + np.clip(accuracies[:, :1] - accuracies - 2, 0, 15))
+    leads = np.array([r.leads for r in records])
+    alone = 100 * expit(leads.min(axis=3)).mean(axis=2)
+    bar = alone[:, 0] + np.fmax(0, [r.unadapted - r.accuracies[0] for r in records])
+    leads = leads.reshape(*leads.shape[:2], -1)
 
     def loss(b):
-        p = softmax(X @ (b / scale), axis=1)
-        gained, paid = np.vecdot(p, worth)[:, None], np.vecdot(p, cost)[:, None]
-        slopes = task_weight[:, None] * p * (1 - worth / gained + cost - paid)
-        total = task_weight @ (paid - np.log(gained))[:, 0] + 0.002 * b @ b
-        return total, np.einsum("tc,tcf->f", slopes, X) / scale + 0.004 * b
+        w = softmax(X @ (b / scale), axis=1)
+        mixed = (w[:, None].astype(np.float32) @ leads).reshape(len(w), ROWS, -1)
+        rival = mixed.argmin(axis=2)[..., None]
+        right = expit(np.take_along_axis(mixed, rival, 2))
+        accuracy, slopes = 100 * right.mean(axis=(1, 2)), np.zeros_like(mixed)
+        np.put_along_axis(slopes, rival, right * (1 - right) * 100 / ROWS, 2)
+        regret, harm = np.maximum(alone.max(axis=1) - accuracy + 2, 0), bar - accuracy - 2
+        cost = 8 * np.log1p(regret / 8) + HARM * np.logaddexp(0, harm)
+        pull = -task_weight * ((regret > 0) / (1 + regret / 8) + HARM * expit(harm))
+        by_weight = pull[:, None] * (leads @ slopes.reshape(len(w), -1, 1))[..., 0]
+        by_odds = w * (by_weight - np.vecdot(w, by_weight)[:, None])
+        gradient = np.einsum("tc,tcf->f", by_odds, X) / scale
+        return task_weight @ cost + RIDGE * b @ b, gradient + 2 * RIDGE * b
 
     found = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
     return dict(zip(names, found / scale, strict=True))
 
 
+def leads_of(r):
+    """For some rows, each candidate's lead of the true class over its three likeliest rivals."""
+    rows = np.resize(np.random.default_rng(0).permutation(np.flatnonzero(r.truth >= 0)), ROWS)
+    proba, is_true = r.proba[:, rows], r.truth[rows, None] == np.arange(r.proba.shape[2])
+    rivals = np.argsort(np.where(is_true, 1, -proba.max(axis=0)), axis=1)[:, :-1]
+    rivals = rivals[:, np.minimum(np.arange(3), rivals.shape[1] - 1)]
+    return 10 * (proba[:, is_true, None] - np.take_along_axis(proba, rivals[None], 2))
+
+
 def fit_trust(records):
-    """The median accuracy, and then the 90% quantile of its error as an angle."""
+    """The median accuracy, and then the 90% quantile of its error on real tasks, as an angle."""
     signs = pd.DataFrame([r.trust for r in records])
     right, X = np.array([r.right for r in records]), signs[list(_trust.ACCURACY)].to_numpy()
     weights = np.array([3 if r.kind == "real" else 1 for r in records])
@@ -100,9 +122,11 @@ def fit_trust(records):
     errors = np.abs(np.arcsin(np.sqrt(expected(slopes))) - np.arcsin(np.sqrt(right)))
     Z = signs[list(_trust.HALF_WIDTH)].to_numpy()
 
+    luck = np.array([0.82 / len(r.truth) ** 0.5 for r in records])
+
     def pinball(b):
-        excess = errors - Z @ b
-        return weights @ np.maximum(0.9 * excess, -0.1 * excess)
+        excess = errors - np.hypot(Z @ b, luck)
+        return (weights > 1) @ np.maximum(0.9 * excess, -0.1 * excess)
 
     widths = minimize(pinball, np.full(Z.shape[1], 0.1), method="Nelder-Mead").x
     return dict(zip(_trust.ACCURACY, slopes, strict=True)), dict(
@@ -153,6 +177,7 @@ def load_records(cache=None):
     records = Parallel(-1)(delayed(record)(task) for task in development())
     for r in records:
         r.accuracies = [r.accuracy(proba) for proba in r.proba]
+        r.leads = leads_of(r)
     if cache:
         Path(cache).write_bytes(pickle.dumps([vars(r) for r in records]))
     return records

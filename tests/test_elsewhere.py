@@ -61,8 +61,12 @@ def test_the_classifier_under_the_strict_array_api(classifier, task, monkeypatch
         assert_allclose(back(method(elsewhere(X), domain)), method(X, domain), atol=1e-9)
     assert_array_equal(classifier.predict(strict.asarray(X)), classifier.predict(X))
     assert classifier.predict_proba(elsewhere(X.astype(np.float32))).dtype == strict.float32
-    with pytest.raises(ValueError, match="NaN or infinity at row 0"):
-        classifier.predict(strict.asarray(X * np.nan))
+    holed = np.where(X > 3, np.nan, X)
+    assert_allclose(
+        back(classifier.novelty(elsewhere(holed))), classifier.novelty(holed), atol=1e-9
+    )
+    with pytest.raises(ValueError, match="infinity at row 0"):
+        classifier.predict(strict.asarray(X + np.inf))
 
 
 @pytest.mark.parametrize("metric", METRICS[:5])
@@ -77,7 +81,11 @@ def test_the_aligner_under_the_strict_array_api(metric):
 
 def test_a_cluster_agrees_with_one_machine(client, classifier, task, monkeypatch):
     sizes, compute = [], da.Array.compute
-    monkeypatch.setattr(da.Array, "compute", lambda self: sizes.append(len(self)) or compute(self))
+    monkeypatch.setattr(
+        da.Array,
+        "compute",
+        lambda self: sizes.append(len(self) * (self.shape[-1] > 1)) or compute(self),
+    )
     monkeypatch.setattr("maniport.adapt._sampling._MOST_SOURCE_ROWS", 4500)
     X, target = (da.from_array(part, (1000, 25)) for part in task[::2])
     model, local = (
@@ -85,11 +93,12 @@ def test_a_cluster_agrees_with_one_machine(client, classifier, task, monkeypatch
     )
     predicted, chances = model.predict(target), model.predict_proba(target)
     assert _arrays.is_lazy(predicted)
-    assert max(sizes) < 5000
+    assert max(sizes) < 5000  # of all rows, only one number each reaches the driver
     assert_array_equal(predicted.compute(), local.predict(task[2]))
     assert_allclose(chances.compute(), local.predict_proba(task[2]), atol=1e-9)
-    with pytest.raises(ValueError, match="NaN or infinity"):
-        model.transform(target * np.nan).compute()
+    assert_array_equal(model.suggest(target, 3), local.suggest(task[2], 3))
+    with pytest.raises(ValueError, match="infinity"):
+        model.transform(target + np.inf).compute()
 
     sets, places = make_surfaces(7000, random_state=0)
     triplets = make_triplets(places, 300, random_state=0)

@@ -204,7 +204,7 @@ def test_bad_data_is_refused_with_its_place(Estimator, shifted):
     holed = target.copy()
     holed[5, 7] = np.inf
     for convert in (np.asarray, sp.csr_array):
-        with pytest.raises(ValueError, match="X_target holds NaN or infinity at row 5, column 7"):
+        with pytest.raises(ValueError, match=r"X_target holds .*infinity at row 5, column 7"):
             Estimator().fit_domains(X, y, convert(holed))
     with pytest.raises(ValueError, match=r"X_target: .*0 sample"):
         Estimator().fit_domains(X, y, target[:0])

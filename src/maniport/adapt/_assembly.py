@@ -92,10 +92,10 @@ def _judge(found: Study, domains: Domains, d: int, shift: str, classes: Array) -
 
 def _source_outputs(teacher: Teacher, d: int, n_classes: int) -> dict[str, Step]:
     source = teacher.source
-    X, match = source.sample.sources[d][:500], source.matches[d]
+    X, match = source.sample.sources[d][:300], source.matches[d]
     proba = Chain([teacher.predictor(match, X), padding(source.training.n_classes, n_classes)])
     outputs: dict[str, Step] = dict.fromkeys(("ranks", "scores", "unadapted"), proba)
-    novelty = fit_novelty(source, teacher.ensemble, X)
+    novelty, _ = fit_novelty(source, teacher.ensemble, X)
     return outputs | {"transform": teacher.reducing(match), "novelty": novelty}
 
 

@@ -72,8 +72,7 @@ class Candidates:
     @classmethod
     def fit(cls, teacher: Teacher, X: Matrix, seed: int) -> "Candidates":
         source, ensemble = teacher.source, teacher.ensemble
-        novelty = fit_novelty(source, ensemble, X)
-        new = novelty.run(X)[:, 1]
+        novelty, new = fit_novelty(source, ensemble, X)
         known = new <= 0.5
         screened = teacher.recipe.screen_novelty and known.any() and not known.all()
         target = explain(source, ensemble, X[known] if screened else X)
@@ -86,7 +85,8 @@ class Candidates:
 
     def step(self, index: int) -> Step:
         """From encoded rows to the probabilities of one of `CANDIDATES`."""
-        (name, is_refined), explanation = CANDIDATES[index], self.explanation(index)
+        name, is_refined = CANDIDATES[self._first_alike(index)]
+        explanation = self.explanation(index)
         if is_refined:
             return self._refine(name)[1]
         predictor = self.teacher.predictor(explanation.match, self.X)
@@ -120,10 +120,9 @@ class Candidates:
 
     def mixture(self, weights: Array) -> Step:
         """The weighted mean of the candidates. The first two share their learners' work."""
-        steps, shares = (
-            [self.step(i) for i in np.flatnonzero(weights).tolist()],
-            weights[weights > 0],
-        )
+        weights = np.bincount([self._first_alike(i) for i in range(len(weights))], weights, 2)
+        steps = [self.step(i) for i in np.flatnonzero(weights).tolist()]
+        shares = weights[weights > 0]
         if weights[:2].all():
             total = weights[:2].sum()
             priors = Mix([self._reweighing(0), self._reweighing(1)], (weights[:2] / total).tolist())
@@ -132,9 +131,18 @@ class Candidates:
 
     def features(self, index: int) -> Step:
         """From encoded rows to the main source's axes, as that candidate sees it."""
-        name, is_refined = CANDIDATES[index]
+        name, is_refined = CANDIDATES[self._first_alike(index)]
         reducing = self.teacher.reducing(self.explanation(index).match)
         return Chain([reducing, self._refine(name)[0].rotate]) if is_refined else reducing
+
+    def _first_alike(self, index: int) -> int:
+        """The first candidate that is the same as this one, as "both" may be "features"."""
+        own, kind = self.explanation(index), CANDIDATES[index][1]
+        return next(
+            i
+            for i, (_, other) in enumerate(CANDIDATES)
+            if other == kind and self.explanation(i) is own
+        )
 
     def _reweighing(self, index: int) -> Step:
         return reweighing(self.explanation(index).class_prior, self.teacher.source.class_prior)

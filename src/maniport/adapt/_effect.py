@@ -6,13 +6,13 @@ import numpy as np
 
 from maniport._types import Array
 from maniport.adapt._candidates import Candidates
-from maniport.adapt._evidence import COMPARED_ROWS, compared_rows
+from maniport.adapt._evidence import COMPARED_ROWS, FEATURES, compared_rows
 from maniport.adapt._verdict import Verdict
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.kernels import gaussian
 
-#: What counts as nearly all of a target's rows.
-_NEARLY_ALL = 0.9
+#: What counts as nearly all of some rows, and as most of them.
+_NEARLY_ALL, _MOST = 0.9, 0.8
 
 
 class DoubtfulFitWarning(UserWarning):
@@ -59,12 +59,12 @@ def find_doubt(candidates: Candidates, verdict: Verdict, classes: Array) -> str 
     if counts.max() >= _NEARLY_ALL > class_prior[counts.argmax()] and unfamiliar(0) > 0.5:
         return (
             f"{counts.max():.0%} of the target's rows are predicted as "
-            f"{classes[counts.argmax()].item()!r}, but most are unlike that class in the source. "
+            f"{classes.tolist()[counts.argmax()]!r}, but most are unlike that class in the source. "
             "It may have drifted, or they may be of a new class."
         )
-    if min(unfamiliar(0), unfamiliar(int(verdict.weights.argmax()))) >= _NEARLY_ALL:
+    if min(unfamiliar(0), unfamiliar(FEATURES)) >= _MOST:
         return (
-            "Even once matched, nearly all of the target's rows are unlike every class of the "
+            "Even once matched, most of the target's rows are unlike every class of the "
             "source. The shift may be very large, or the classes may be new."
         )
     return None

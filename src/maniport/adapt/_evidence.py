@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import entr, softmax
+from scipy.special import softmax
 
 from maniport._types import Array
 from maniport.adapt._explanations import EXPLANATIONS, Explanation, Target
@@ -15,34 +15,36 @@ from maniport.numerics.neighbors import nearest
 
 #: The predictions that are averaged: each explanation's, and the last two's once refined.
 CANDIDATES = (*((name, False) for name in EXPLANATIONS), ("features", True), ("both", True))
+FEATURES = CANDIDATES.index(("features", False))
 IS_REFINED = np.array([is_refined for _, is_refined in CANDIDATES])
 #: For each candidate, its explanation's own place among them.
 UNREFINED = [EXPLANATIONS.index(name) for name, _ in CANDIDATES]
 #: What each sign adds to a candidate's log odds. ``python -m benchmarks.coefficients`` fits them.
 COEFFICIENTS = {
-    "discrepancy": -0.7,
-    "other dimension": -5.5,
-    "inconsistent proportions": -6.4,
-    "new proportions": -2.4,
-    "new proportions, other counts": 10.3,
-    "old proportions, skewed and moved": -1.1,
-    "matched, other counts": -14.5,
-    "matched, follows clusters": 3.5,
-    "matched, learners agree as given": -7.2,
-    "matched, outside as given": 4.7,
-    "matched, discrepancy as given": 0.0,
-    "matched, few rows": 0.0,
-    "refined, many classes": 0.0,
-    "refined, familiar": -3.2,
-    "refined, new rows": 22.5,
-    "refined, doubtful proportions": -5.3,
-    "refined, other spread as given": -1.5,
-    "refined, kernel lags": -20.0,
+    "discrepancy": -0.25,
+    "other dimension": -3.3,
+    "inconsistent proportions": -1.8,
+    "new proportions": -1.1,
+    "new proportions, other counts": 4.0,
+    "matched, other counts": -6.5,
+    "matched, follows clusters": 3.3,
+    "matched, learners agree as given": -4.6,
+    "matched, outside as given": 2.15,
+    "matched, few rows": -3.2,
+    "matched only, mean moved": 4.0,
+    "refined, many classes": 0.2,
+    "refined, weak learners": 3.1,
+    "refined, familiar": -2.3,
+    "refined, new rows": 9.8,
+    "refined, doubtful proportions": -2.3,
+    "refined, other spread as given": -0.6,
 }
 #: Rows of each domain that are compared.
 COMPARED_ROWS = 600
 #: A squared discrepancy that so many rows cannot tell from 0.
 _NOISE = 0.002
+#: The squared distance of one half of a normal population from the whole, in its deviations.
+_HALF_MOVE = 2 / np.pi
 
 
 def weigh(
@@ -75,29 +77,29 @@ def read_signs(
     Z = source.standardising(given.match)(target.X[:COMPARED_ROWS])
     predicted = given.proba[:COMPARED_ROWS].argmax(axis=1)
     votes = [one.step(Z).argmax(axis=1) == predicted for one in ensemble.learners.values()]
-    y = source.training.y[: len(ensemble.held_out)]
-    right = [np.mean(p.argmax(axis=1) == y) for p in (ensemble.held_out, ensemble.kernel.held_out)]
-    skew = 1 - entr(source.class_prior).sum() / np.log(len(source.class_prior))
-    moved = each["none"]["discrepancy"] - np.log(_NOISE)
+    error = np.mean(ensemble.held_out.argmax(axis=1) != source.training.y[: len(ensemble.held_out)])
+    weakness = min(1, error / (1 - source.class_prior.max()))
+    # Drift can leave every row among the source's, and yet move their mean as no part of it would.
+    moved = (1 - outside) * np.tanh(max(_mahalanobis(source, ensemble, given) - _HALF_MOVE, 0))
+    n_classes = len(source.class_prior)
     return {
-        "new proportions": changed,
-        "new proportions, other counts": changed * own["other counts"],
-        "old proportions, skewed and moved": (1 - changed) * (1 - refined) * skew**2 * moved,
-        "matched, other counts": matched * own["other counts"],
         "discrepancy": own["discrepancy"],
         "other dimension": own["other dimension"],
         "inconsistent proportions": own["inconsistency"],
+        "new proportions": changed,
+        "new proportions, other counts": changed * own["other counts"],
+        "matched, other counts": matched * own["other counts"],
         "matched, follows clusters": matched * own["kappa"] * ensemble.homophily,
         "matched, learners agree as given": matched * np.mean(votes),
-        "matched, discrepancy as given": matched * (as_given["discrepancy"] - np.log(_NOISE)),
-        "matched, few rows": matched * len(given.class_prior) / len(given.proba),
         "matched, outside as given": matched * outside,
-        "refined, many classes": refined * np.log(len(source.class_prior)),
+        "matched, few rows": matched * min(1, n_classes / len(given.proba)),
+        "matched only, mean moved": (matched - refined) * moved,
+        "refined, many classes": refined * np.log(n_classes),
+        "refined, weak learners": refined * weakness,
         "refined, familiar": refined * own["familiarity"],
         "refined, new rows": refined * new_share,
         "refined, doubtful proportions": refined * doubt * np.log(own["change"] + 0.05),
         "refined, other spread as given": refined * as_given["other spread"],
-        "refined, kernel lags": refined * (right[0] - right[1]),
     }
 
 
@@ -115,7 +117,11 @@ def _signs(
     predicted, neighbors = proba.argmax(axis=1), target.neighbors
     counts = shares(predicted, len(class_prior))
     by_chance = 1 - counts @ counts
-    split = np.mean(predicted[neighbors] != predicted[:, None]) if neighbors.size else 0.0
+    split = (
+        np.mean(predicted[neighbors] != predicted[: len(neighbors), None])
+        if neighbors.size
+        else 0.0
+    )
     return {
         "discrepancy": np.log(max(discrepancy, 0) + _NOISE),
         "other spread": abs(spread),
@@ -141,6 +147,17 @@ def _shape(X: Array, weights: Array) -> tuple[float, float]:
     covariance = (centred.T * weights) @ centred
     total = covariance.trace() + 1e-6
     return np.log(total), np.log(total**2 / (np.sum(covariance**2) + 1e-12))
+
+
+def _mahalanobis(source: Source, ensemble: Ensemble, given: Explanation) -> float:
+    """The squared distance between the means, in the source's deviations and less its noise."""
+    rows, y = compared_rows(source, ensemble)
+    weights = class_weights(y, given.class_prior)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows.T, bias=True)))
+    precisions = 1 / (np.abs(variances) + variances.mean() / 2 + 1e-12)
+    move = (given.reduced.mean(axis=0) - weights @ rows) @ axes
+    noise = variances * (weights @ weights + 1 / len(given.reduced))
+    return max(0.0, float((move**2 - noise) @ precisions))
 
 
 def measure_outside(source: Source, ensemble: Ensemble, given: Explanation) -> float:

@@ -21,10 +21,12 @@ from maniport.numerics.discrepancy import shares
 from maniport.numerics.rows import squared_norms
 
 EXPLANATIONS = ("none", "proportions", "features", "both")
-#: Rounds of matching the features and counting the classes, for "both".
-_ROUNDS = 3
+#: Rounds of matching the features and counting the classes, for "both", and the rows counted.
+_ROUNDS, _COUNTED_ROWS = 3, 1000
 #: The share of the source's proportions that any estimate keeps, so that no class is ruled out.
 _KEPT = 0.07
+#: Proportions that differ in less than this share of the rows are not worth a fit of their own.
+_SAME = 0.05
 #: Rows whose squared lengths are this many times the source's say little, as given, of classes.
 _FAR = 10.0
 
@@ -50,7 +52,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Target:
-    """A target's encoded rows of known classes, their neighbours, and the explanations."""
+    """A target's encoded rows of known classes, its first rows' neighbours, and the explanations."""
 
     X: Matrix
     neighbors: Array
@@ -71,16 +73,17 @@ def explain(source: Source, ensemble: Ensemble, X: Matrix) -> Target:
     proba = reweighing(estimate, class_prior)(none.proba)
     proportions = Explanation(none.match, estimate, none.reduced, proba)
     features = read(source.match(population, class_prior), class_prior)
-    graph, neighbors = neighbor_graph(features.reduced)
+    graph, neighbors = neighbor_graph(features.reduced[:_COUNTED_ROWS])
 
     # Start half-way: to match with too few classes is as self-confirming as with too many.
     credit = 0.5 / (1 + (_remoteness(source, none.match, X) / _FAR) ** 2)
     estimate = class_prior + credit * (estimate - class_prior)
     for _ in range(_ROUNDS):
-        Z = source.standardising(source.match(population, estimate))(X)
+        Z = source.standardising(source.match(population, estimate))(X[:_COUNTED_ROWS])
         predicted = smooth(graph, ensemble.step.run(Z), ensemble.homophily).argmax(axis=1)
         estimate = (1 - _KEPT) * shares(predicted, len(class_prior)) + _KEPT * class_prior
-    both = read(source.match(population, estimate), estimate)
+    is_same = np.abs(estimate - class_prior).sum() / 2 < _SAME
+    both = features if is_same else read(source.match(population, estimate), estimate)
     found = none, proportions, features, both
     return Target(X, neighbors, dict(zip(EXPLANATIONS, found, strict=True)))
 

@@ -15,7 +15,7 @@ from maniport.numerics.rows import column_energies
 
 _N_TREES, _LEAF_ROWS, _DEPTH = 40, 3, 14
 #: Trees cost too much time beyond these many features and rows, and memory beyond these classes.
-_MOST_FEATURES, _MOST_ROWS, _MOST_CLASSES = 64, 20_000, 32
+_MOST_FEATURES, _MOST_ROWS, _MOST_CLASSES = 100, 20_000, 32
 
 
 def fit_forest(training: Training, rng: np.random.Generator) -> Learner | None:
@@ -66,7 +66,8 @@ def tree_table(trees: Any) -> Trees:
 def _telling_features(training: Training) -> Array:
     """All features if they are few, or else those whose class means differ beyond all chance.
 
-    Noise is seldom chosen, so choosing does not flatter the out-of-bag scores.
+    Noise is seldom chosen, so choosing does not flatter the out-of-bag scores. If many features
+    tell, as pixels do, none is chosen: trees need the signal to lie in a few.
     """
     energies = column_energies(training.X) / len(training.y)
     if len(varying := np.flatnonzero(energies > 1e-12)) <= _MOST_FEATURES:
@@ -75,5 +76,5 @@ def _telling_features(training: Training) -> Array:
     members = (members - members.mean(axis=0)) / np.sqrt(members.sum(axis=0))
     sums = (training.X.T @ members)[varying]
     statistics = np.vecdot(sums, sums) / energies[varying]
-    best = np.argsort(-statistics, kind="stable")[:_MOST_FEATURES]
-    return varying[best[statistics[best] > chdtri(training.n_classes - 1, 1 / len(varying))]]
+    telling = varying[statistics > chdtri(training.n_classes - 1, 1 / len(varying))]
+    return telling if len(telling) <= _MOST_FEATURES else telling[:0]

@@ -24,7 +24,7 @@ class KernelRidge:
     ----------
     centres, whitening : ndarray
         The features are the kernel to the centres, times the whitening.
-    gram, moment, ridge, weights
+    gram, moment, ridge, weights, n_rows
         For the wanted values less their `mean`.
     held_out : ndarray of shape (n_held_out, n_outputs)
         The first rows' values, each fitted without its own.
@@ -38,6 +38,7 @@ class KernelRidge:
     ridge: float
     weights: Array
     held_out: Array
+    n_rows: int
 
     def features(self, rows: Array) -> Array:
         return _nystrom(rows, self.centres, self.whitening)
@@ -81,7 +82,9 @@ def fit_kernel_ridge(
     first = slice(n_held_out)
     hat = _nystrom(rows[first], centres, whitening @ solver)
     held_out = leave_one_out(hat * roots[first])(hat @ (solver.T @ moment), wanted(first) - mean)
-    return KernelRidge(centres, whitening, mean, gram, moment, ridge, weights, held_out + mean)
+    return KernelRidge(
+        centres, whitening, mean, gram, moment, ridge, weights, held_out + mean, len(rows)
+    )
 
 
 def _nystrom(rows: Array, centres: Array, whitening: Array) -> Array:

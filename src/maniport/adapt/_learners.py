@@ -24,10 +24,10 @@ _LOG_ODDS = {"kernel": 0.0, "logistic": 0.0, "discriminant": -1.0, "forest": -1.
 #: A learner's weight falls by a factor of e for this much more Brier score. Learners that are
 #: nearly as good as each other on the source fail on different rows under a shift.
 _TOLERANCE = 0.03
-#: A part of a mixture with less weight than this is not worth its time.
-_NEGLIGIBLE = 0.05
-#: The source rows that are laid on a target. More would outweigh it in self-training.
-_LAID_ROWS = 2000
+#: A part of a mixture with less than this share of the largest weight is not worth its time.
+_NEGLIGIBLE = 0.2
+#: The most source rows that are laid on a target, or that LDA learns from.
+_LAID_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def fit_learners(source: Source, names: tuple[str, ...], rng: np.random.Generato
     fitters: dict[str, Callable[[Training], Learner | None]] = {
         "kernel": fit_kernel,
         "logistic": fit_logistic,
-        "discriminant": lambda own: fit_discriminant(own.first(5 * SAMPLE_ROWS)),
+        "discriminant": lambda own: fit_discriminant(own.first(_LAID_ROWS)),
         "forest": lambda own: fit_forest(own, rng),
     }
     wanted = list(dict.fromkeys(["kernel", *names]))
@@ -98,7 +98,7 @@ def fit_learners(source: Source, names: tuple[str, ...], rng: np.random.Generato
     if sample is not training:
         learners |= {name: fitters[name](training) or learners[name] for name in weights}
         weights = _weigh({name: learners[name] for name in weights}, training.y)
-    rows = reduce.run(training.X[: max(_LAID_ROWS, training.n_classes)]).astype(np.float32)
+    rows = reduce.run(training.first(_LAID_ROWS).X).astype(np.float32)
     n = min(len(rows), training.n_held_out)
     homophily = measure_homophily(rows[:n], training.y[:n])
     return Ensemble(learners, weights, reduce, kernels[0], rows, homophily)
@@ -126,5 +126,5 @@ def _weigh(learners: dict[str, Learner], y: Array) -> dict[str, float]:
 
 def without_negligible(weights: Array) -> Array:
     """Weights with sum 1, of which the small ones have become 0. No weight jumps."""
-    kept = np.clip(2 * (weights - min(_NEGLIGIBLE, weights.max() / 2)), 0, weights)
+    kept = np.clip(3 * (weights - _NEGLIGIBLE * weights.max()), 0, weights)
     return kept / kept.sum()

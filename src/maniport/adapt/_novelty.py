@@ -19,13 +19,15 @@ _AS_GIVEN, _MATCHED, _DISTANCE, _EXCESS, _VACANCY, _BASE = -8.2, -4.5, 0.27, 2.6
 _N_POINTS = 2000
 
 
-def fit_novelty(source: Source, ensemble: Ensemble, X: Matrix) -> Step:
+def fit_novelty(source: Source, ensemble: Ensemble, X: Matrix) -> tuple[Step, Array]:
     """From a target's encoded rows to the probabilities of a known class and of a new one.
 
     The learners that never saw the target judge it, as self-training would hide a new class. Each
-    sign is measured from the target's lower quartile, so a shift of all its rows does not count.
+    sign is measured from the target's most familiar quartile, so a shift of all its rows does not
+    count. The novelty of the rows of `X` comes too.
     """
-    X, kernel, class_prior = X[:_N_POINTS], ensemble.kernel, source.class_prior
+    X, later = X[:_N_POINTS], X[_N_POINTS:]
+    kernel, class_prior = ensemble.kernel, source.class_prior
     population = Population.of(X, None, source.scaling)
     given = source.standardising(source.as_given(population))
     matched = source.standardising(source.match(population, class_prior))
@@ -38,8 +40,8 @@ def fit_novelty(source: Source, ensemble: Ensemble, X: Matrix) -> Step:
             Chain([matched, ensemble.reduce, once_matched]),
         ]
     )
-    measured = measure.run(X).astype(np.float32)
-    signs, reduced = measured[:, :3], measured[:, 3:]
+    measured = measure.run(X)
+    signs, reduced = np.split(measured.astype(np.float32), [3], axis=1)
     neighbors = neighbor_graph(reduced)[1]
 
     def smoothed(values: Array) -> Array:
@@ -65,11 +67,12 @@ def fit_novelty(source: Source, ensemble: Ensemble, X: Matrix) -> Step:
     weights[:3, 0], weights[3:, 1:] = slopes, np.eye(reduced.shape[1])
     intercept = np.r_[_BASE + vacancy - origin @ slopes, np.zeros(reduced.shape[1])]
     spacing = np.sum((reduced - reduced[neighbors[:, -1:]].sum(axis=1)) ** 2, axis=1)
-    radius = 4 * float(np.quantile(spacing, 0.9)) + 1e-6
+    radius = 1.5 * float(np.quantile(spacing, 0.9)) + 1e-6
     among = Smooth(reduced.copy(), log_odds + vacancy, 1 + neighbors.shape[1], radius)
-    return Chain(
-        [measure, Linear(weights, intercept), among, Linear.of(np.array([[0.0, 1.0]])), Softmax()]
-    )
+    finish = Chain([Linear(weights, intercept), among, Linear.of(np.eye(2)[1:]), Softmax()])
+    step = Chain([measure, finish])
+    found = [finish.run(measured), *([step.run(later)] if later.shape[0] else [])]
+    return step, np.concatenate(found)[:, 1]
 
 
 def _vacancy(odd: Array, predicted: Array, class_prior: Array) -> float:

@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maniport._chunks import map_threads
 from maniport._types import Array, Matrix
+from maniport.adapt._linear import fit_discriminant
+from maniport.adapt._training import Training
 from maniport.model.steps import Chain, Fill, Normalise, Root, Step
-from maniport.numerics.calibration import first_near_best
+from maniport.numerics.calibration import brier, first_near_best
 from maniport.numerics.kernels import whitener
 from maniport.numerics.moments import blank_means, moments, two_valued
 from maniport.numerics.rows import dense, reciprocal, stack_rows
 from maniport.numerics.scaling import softened, standardise, suits_roots
+
+Gammas = tuple[int, ...]
 
 #: A feature's unit is its deviation times its kurtosis to this power. At 0 a pixel that is seldom
 #: lit would shout; at 1/2 a rare, telling word would be lost.
@@ -19,7 +24,11 @@ _SPIKINESS = 0.22
 _INDICATOR_GAIN = 1.5
 #: Roots of row shares, roots, and neither; each with the kernel's gammas to try. Those that
 #: survive a shift best come first.
-_WARPS = [(Chain([Root(), Normalise(0.0)]), (1,)), (Root(), (1,)), (Chain([]), (1, 4))]
+_WARPS: list[tuple[Step, Gammas]] = [
+    (Chain([Root(), Normalise(0.0)]), (1,)),
+    (Root(), (1,)),
+    (Chain([]), (1, 4)),
+]
 #: An earlier warp is kept unless it is this many standard errors worse.
 _PATIENCE = 3.0
 _TRIAL_ROWS, _TRIAL_RIDGE = 400, 0.2
@@ -64,19 +73,35 @@ def fit_scaling(
     if roots and all(suits_roots(probe, X) for X in others or [probe]):
         # A share of a row's indicators is no indicator.
         warps = _WARPS[int(two_valued(probe).mean() >= 0.5) :]
-    candidates, errors = [], []
-    for warp, gammas in warps:
-        X = warp(source[:n_rows])
-        own = moments(X)
-        Z = standardise(X, own[0], _gains(X, own, two_valued(X)))
-        errors += _kernel_errors(softened(Z), y[:n_rows], gammas)
-        candidates += [(warp, gamma) for gamma in gammas]
-    warp, gamma = candidates[first_near_best(errors, _PATIENCE)]
+    warp, gamma = _choose_warp(source[:n_rows], y[:n_rows], warps)
 
     X = warp(source)
     own, indicators = moments(X), two_valued(stack_rows([X, *map(warp, others)]))
     gain = _gains(X, own, indicators) * np.sqrt(presence)
     return Scaling(fill, warp, own[0], gain, _kurtosis(own), indicators, gamma)
+
+
+def _choose_warp(X: Matrix, y: Array, warps: list[tuple[Step, Gammas]]) -> tuple[Step, int]:
+    """The sturdiest warp that is nearly the best, by kernel ridge or, if that is better, by LDA."""
+
+    def standardised(warp: Step) -> Matrix:
+        own = moments(rows := warp(X))
+        return standardise(rows, own[0], _gains(rows, own, two_valued(rows)))
+
+    def linear_errors(Z: Matrix) -> Array:
+        held_out = fit_discriminant(Training(Z, y, np.ones(len(y)), y.max() + 1)).held_out
+        return brier(held_out, y[: len(held_out)])
+
+    tried = [(warp, gammas, standardised(warp)) for warp, gammas in warps]
+    errors = map_threads(lambda one: _kernel_errors(softened(one[2]), y, one[1]), tried)
+    flat = [own for some in errors for own in some]
+    best = first_near_best(flat, _PATIENCE)
+    if len(warps) > 1:  # a root bends a faint linear signal, which a kernel cannot see
+        linear = linear_errors(tried[-1][2])
+        if first_near_best([flat[best][: len(linear)], linear], _PATIENCE):
+            others = [linear_errors(Z) for _, _, Z in tried[:-1]]
+            return warps[first_near_best([*others, linear], 1)][0], 1
+    return [(warp, gamma) for warp, gammas in warps for gamma in gammas][best]
 
 
 def _kurtosis(own: Array) -> Array:
@@ -93,7 +118,7 @@ def _gains(X: Matrix, own: Array, indicators: Array) -> Array:
     return gain + _INDICATOR_GAIN * indicators * (variance > 0) * reciprocal(spans)
 
 
-def _kernel_errors(Z: Matrix, y: Array, gammas: tuple[int, ...]) -> list[Array]:
+def _kernel_errors(Z: Matrix, y: Array, gammas: Gammas) -> list[Array]:
     """For each gamma, the squared leave-one-out error of kernel ridge on each row."""
     products = dense(Z @ Z.T).astype(np.float32)
     squares = products.diagonal()

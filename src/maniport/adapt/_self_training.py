@@ -25,6 +25,8 @@ _ANCHOR = 0.1
 _LEARNERS_SHARE = 0.35
 #: The source's weight in the rounds, and in the final model, beside the target's.
 _SOURCE_WEIGHT, _FINAL_SOURCE_WEIGHT = 0.8, 0.2
+#: However large the source, it weighs no more than this many rows.
+_MOST_SOURCE_ROWS = 2000
 
 
 def neighbor_graph(X: Array) -> tuple[Matrix, Array]:
@@ -53,16 +55,18 @@ def self_train(
     learners make of the target. Each round scores every row without its own label, so that none
     confirms itself.
     """
+    damping = min(1, _MOST_SOURCE_ROWS / fit.n_rows)
+    gram, moment, ridge = damping * fit.gram, damping * fit.moment, damping * fit.ridge
     features, graph = fit.features(target), neighbor_graph(target)[0]
     first = features @ fit.weights
     target_gram = np.add(*map_threads(lambda X: X.T @ X, np.array_split(features, 2)))
     solver, final_solver = map_threads(
-        lambda share: whitener(share * fit.gram + target_gram, share * fit.ridge),
+        lambda share: whitener(share * gram + target_gram, share * ridge),
         [1, _FINAL_SOURCE_WEIGHT],
     )
     # hat @ hat.T is the ridge's hat matrix, and hat @ pull the source's part of the scores.
     hat = stack_chunks(lambda rows: features[rows] @ solver, *features.shape)
-    pull, without_own = _SOURCE_WEIGHT * (solver.T @ fit.moment), leave_one_out(hat)
+    pull, without_own = _SOURCE_WEIGHT * (solver.T @ moment), leave_one_out(hat)
 
     own, others = _unit_spread(first @ mixing), _unit_spread(proba.astype(np.float32))
     scores = anchor = _unit_spread(own + _LEARNERS_SHARE * (others - own))
@@ -73,8 +77,7 @@ def self_train(
         scores = (1 - _ANCHOR) * _unit_spread(held_out) + _ANCHOR * anchor
 
     wanted = (1 - _ANCHOR) * wanted + _ANCHOR * wanted.std() * anchor
-    moment = _FINAL_SOURCE_WEIGHT * fit.moment + features.T @ wanted
-    return final_solver @ (final_solver.T @ moment)
+    return final_solver @ (final_solver.T @ (_FINAL_SOURCE_WEIGHT * moment + features.T @ wanted))
 
 
 def balance(logits: Array, class_prior: Array) -> Array:

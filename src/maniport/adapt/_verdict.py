@@ -6,7 +6,7 @@ import numpy as np
 
 from maniport._types import Array, Matrix
 from maniport.adapt._candidates import Candidates
-from maniport.adapt._evidence import CANDIDATES, IS_REFINED, allowed_by, weigh
+from maniport.adapt._evidence import FEATURES, IS_REFINED, allowed_by, weigh
 from maniport.adapt._labelled import fit_correction, revived, reweigh
 from maniport.adapt._learners import without_negligible
 from maniport.adapt._trust import (
@@ -22,7 +22,6 @@ from maniport.model.steps import Blend, Chain, Join, Linear, Log, Softmax, Stand
 
 #: Labelled rows are checked in this many folds, each by a fit without it.
 _N_FOLDS = 10
-_FEATURES = CANDIDATES.index(("features", False))
 
 
 @dataclass(frozen=True)
@@ -147,10 +146,10 @@ def _fit_heads(states: Array, y: Array, n_known: int, n_classes: int) -> _Heads:
 
 
 def _places(candidates: Candidates) -> Step:
-    reduced = candidates.explanation(_FEATURES).reduced
+    reduced = candidates.explanation(FEATURES).reduced
     spread = np.sqrt(reduced.var(axis=0).sum() / 2) + 1e-6
     gain = np.full(reduced.shape[1], 1 / spread)
-    return Chain([candidates.features(_FEATURES), Standardise(reduced.mean(axis=0), gain)])
+    return Chain([candidates.features(FEATURES), Standardise(reduced.mean(axis=0), gain)])
 
 
 def _sharpening(power: float) -> Step:
