@@ -6,6 +6,7 @@ with each task's family of data left out of the fit. CACHE keeps the fitted cand
 
 import pickle
 import sys
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,10 +24,12 @@ from maniport.adapt._learners import without_negligible
 from maniport.adapt._recipe import Recipe
 from maniport.adapt._study import study
 
-#: What a point below not adapting costs beside a point of regret, and the ridge on the signs.
-HARM, RIDGE = 1.25, 0.015
+#: What a point below not adapting costs beside a point of regret, and the pull to the first guess.
+HARM, RIDGE = 1.3, 0.1
 #: The rows of each task that the fit sees.
 ROWS = 250
+#: Set by hand. Too few tasks drift while they stay within the source for a fit to find it.
+GIVEN = {"matched only, mean moved": 4.0}
 
 
 class Record(SimpleNamespace):
@@ -59,18 +62,18 @@ def record(task):
 
 
 def task_weights(records):
-    """Tasks count four times as much as those derived from them, and a large family not in full."""
+    """A family counts for less than the sum of its tasks, and a derived task for a quarter."""
     table = pd.DataFrame([(r.kind, r.family) for r in records], columns=["kind", "family"])
-    sizes = table.groupby(["kind", "family"]).kind.transform("size")
-    weights = (
-        sizes**-0.7
-        * np.where(table.kind.isin(["real", "classic"]) | (table.family == "made up"), 4, 1)
-    ).to_numpy()
+    sizes = table.groupby(["kind", "family"]).kind.transform("size").to_numpy()
+    weights = sizes**-0.7 * np.where(table.kind.isin(["real", "classic"]), 4, 1)
+    weights *= np.where(table.family == "made up", 2, 1)
     return weights / weights.sum()
 
 
 def fit_evidence(records, names):
     """Maximise the mixture's accuracy, smoothed, with a cost for falling below not adapting."""
+    given = {name: value for name, value in GIVEN.items() if name in names}
+    names = [name for name in names if name not in given]
     X = np.array([[r.signs[name] for name in names] for r in records]).mT
     scale, task_weight = (X - X.mean(axis=1, keepdims=True)).std(axis=(0, 1)), task_weights(records)
     leads = np.array([r.leads for r in records])
@@ -91,10 +94,28 @@ def fit_evidence(records, names):
         by_weight = pull[:, None] * (leads @ slopes.reshape(len(w), -1, 1))[..., 0]
         by_odds = w * (by_weight - np.vecdot(w, by_weight)[:, None])
         gradient = np.einsum("tc,tcf->f", by_odds, X) / scale
-        return task_weight @ cost + RIDGE * b @ b, gradient + 2 * RIDGE * b
+        return task_weight @ cost + RIDGE * np.sum((b - start) ** 2), gradient + 2 * RIDGE * (
+            b - start
+        )
 
-    found = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
-    return dict(zip(names, found / scale, strict=True))
+    start = 0.4 * _best_candidates(X / scale, alone, task_weight)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 40}).x
+    return dict(zip(names, found / scale, strict=True)) | given
+
+
+def _best_candidates(X, accuracies, task_weight):
+    """A conditional logit on the nearly best candidates. Unlike accuracy, it is nowhere flat."""
+    worth = np.exp((accuracies - accuracies.max(axis=1, keepdims=True)) / 3)
+
+    def loss(b):
+        w = softmax(X @ b, axis=1)
+        gained = np.vecdot(w, worth)
+        slopes = task_weight[:, None] * w * (1 - worth / gained[:, None])
+        return 0.002 * b @ b - task_weight @ np.log(gained), np.einsum(
+            "tc,tcf->f", slopes, X
+        ) + 0.004 * b
+
+    return minimize(loss, np.zeros(X.shape[2]), jac=True, method="L-BFGS-B").x
 
 
 def leads_of(r):
@@ -107,7 +128,7 @@ def leads_of(r):
 
 
 def fit_trust(records):
-    """The median accuracy, and then the 90% quantile of its error on real tasks, as an angle."""
+    """The median accuracy, and then the narrowest range that holds nine real tasks in ten."""
     signs = pd.DataFrame([r.trust for r in records])
     right, X = np.array([r.right for r in records]), signs[list(_trust.ACCURACY)].to_numpy()
     weights = np.array([3 if r.kind == "real" else 1 for r in records])
@@ -119,19 +140,20 @@ def fit_trust(records):
         return np.repeat(expected(b) - right, weights)
 
     slopes = least_squares(misses, np.zeros(X.shape[1]), loss="soft_l1", f_scale=0.05).x
-    errors = np.abs(np.arcsin(np.sqrt(expected(slopes))) - np.arcsin(np.sqrt(right)))
-    Z = signs[list(_trust.HALF_WIDTH)].to_numpy()
+    real = [(r, e) for r, e in zip(records, expected(slopes), strict=True) if r.kind == "real"]
 
-    luck = np.array([0.82 / len(r.truth) ** 0.5 for r in records])
+    def cost(widths):
+        ranges = [
+            _trust.estimate(e, _trust.half_width(r.trust, widths), len(r.truth)) for r, e in real
+        ]
+        within = np.mean(
+            [e.low <= r.right <= e.high for (r, _), e in zip(real, ranges, strict=True)]
+        )
+        return within < 0.89, np.mean([e.high - e.low for e in ranges])
 
-    def pinball(b):
-        excess = errors - np.hypot(Z @ b, luck)
-        return (weights > 1) @ np.maximum(0.9 * excess, -0.1 * excess)
-
-    widths = minimize(pinball, np.full(Z.shape[1], 0.1), method="Nelder-Mead").x
-    return dict(zip(_trust.ACCURACY, slopes, strict=True)), dict(
-        zip(_trust.HALF_WIDTH, widths, strict=True)
-    )
+    grid = product(np.arange(0.08, 0.24, 0.02), np.arange(0.1, 0.6, 0.1))
+    widths = min((dict(zip(_trust.HALF_WIDTH, own, strict=True)) for own in grid), key=cost)
+    return dict(zip(_trust.ACCURACY, slopes, strict=True)), widths
 
 
 def fitted_for(records, fit, leave_out):

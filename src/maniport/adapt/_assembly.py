@@ -1,7 +1,7 @@
 """Put the domains' verdicts together, as the steps and attributes of one classifier."""
 
 from contextlib import nullcontext
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from maniport._chunks import serial_blas
 from maniport._types import Array
 from maniport.adapt._candidates import Candidates, Teacher
 from maniport.adapt._domains import Domains
-from maniport.adapt._effect import Effect, find_doubt, measure_effect
+from maniport.adapt._effect import Effect, doubted, measure_effect
 from maniport.adapt._evidence import UNREFINED
 from maniport.adapt._explanations import EXPLANATIONS
 from maniport.adapt._novelty import fit_novelty
@@ -53,9 +53,9 @@ def assemble(found: Study, domains: Domains, shift: str) -> Fitted:
             outputs[d] = _source_outputs(teacher, d, len(inner))
         for d, X in domains.targets.items():
             candidates, verdict = found.candidates[d], _judge(found, domains, d, shift, inner)
-            if d not in domains.given and (doubt := find_doubt(candidates, verdict, inner)):
-                warnings.append(doubt)
-                verdict = replace(verdict, estimate=replace(verdict.estimate, low=0.0))
+            if d not in domains.given:
+                verdict, doubt = doubted(candidates, verdict, inner)
+                warnings += [doubt] if doubt else []
             outputs[d] = _target_outputs(candidates, verdict, len(inner))
             labelled = domains.given[d].rows if d in domains.given else np.empty(0, np.intp)
             doubts[d] = _doubt(candidates, verdict, X.shape[0], labelled)

@@ -145,7 +145,7 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
         self._n_features_out = found.teacher.ensemble.rows.shape[1]
         self.__dict__.update(fitted.attributes)
         for doubt in fitted.warnings:
-            advice = "Label about ten rows to settle it: see suggest, or `maniport label`."
+            advice = "Label about ten rows to settle it, with `maniport label` or `suggest`."
             warnings.warn(f"{doubt} {advice}", DoubtfulFitWarning, stacklevel=4)
 
     def predict_proba(self, X: Any, sample_domain: Any = None, allow_source: bool = True) -> Array:

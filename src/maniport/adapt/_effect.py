@@ -1,13 +1,15 @@
 """What adapting did, and whether its result deserves a warning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from maniport._types import Array
 from maniport.adapt._candidates import Candidates
-from maniport.adapt._evidence import COMPARED_ROWS, FEATURES, compared_rows
+from maniport.adapt._evidence import COMPARED_ROWS, UNREFINED, compared_rows
+from maniport.adapt._novelty import fit_novelty
 from maniport.adapt._verdict import Verdict
+from maniport.model.steps import Blend
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.kernels import gaussian
 
@@ -43,28 +45,30 @@ def measure_effect(candidates: Candidates, verdict: Verdict, n_classes: int) -> 
     return Effect(shares(verdict.predicted, n_classes), changed, gap(0), gap(best))
 
 
-def find_doubt(candidates: Candidates, verdict: Verdict, classes: Array) -> str | None:
-    """Why all of the verdict may be wrong, if no label supports it.
+def doubted(candidates: Candidates, verdict: Verdict, classes: Array) -> tuple[Verdict, str | None]:
+    """A verdict that no label supports, allowing that the whole target may be new; and why it may.
 
     A new class that is moved onto a known one fits as well as a known class that had drifted.
     """
-    ensemble, class_prior = candidates.teacher.ensemble, candidates.teacher.source.class_prior
+    source, ensemble = candidates.teacher.source, candidates.teacher.ensemble
     least = np.quantile(ensemble.kernel.held_out.max(axis=1), 1 - _NEARLY_ALL)
-
-    def unfamiliar(index: int) -> float:
-        reduced = candidates.explanation(index).reduced[:COMPARED_ROWS]
-        return float(np.mean(ensemble.familiarity(reduced) < least))
-
-    counts = shares(verdict.predicted, len(class_prior))
-    if counts.max() >= _NEARLY_ALL > class_prior[counts.argmax()] and unfamiliar(0) > 0.5:
-        return (
+    shown = [own.reduced[:COMPARED_ROWS] for own in candidates.target.explanations.values()]
+    unfamiliar = np.array([np.mean(ensemble.familiarity(rows) < least) for rows in shown])
+    if unfamiliar[0] < _MOST:
+        return verdict, None
+    counts, expected = shares(verdict.predicted, len(source.class_prior)), verdict.estimate.expected
+    if counts.max() >= _NEARLY_ALL > source.class_prior[counts.argmax()]:
+        novelty, _ = fit_novelty(source, ensemble, candidates.X, shifted=False)
+        even_odds = replace(verdict.estimate, expected=expected / 2, low=0.0)
+        proba = Blend(novelty, verdict.classify, np.full(len(classes), 1 / len(classes)))
+        return replace(verdict, novelty=novelty, proba=proba, estimate=even_odds), (
             f"{counts.max():.0%} of the target's rows are predicted as "
             f"{classes.tolist()[counts.argmax()]!r}, but most are unlike that class in the source. "
             "It may have drifted, or they may be of a new class."
         )
-    if min(unfamiliar(0), unfamiliar(FEATURES)) >= _MOST:
-        return (
-            "Even once matched, most of the target's rows are unlike every class of the "
-            "source. The shift may be very large, or the classes may be new."
+    if verdict.weights @ unfamiliar[UNREFINED] >= _MOST:
+        return replace(verdict, estimate=replace(verdict.estimate, low=0.0)), (
+            "Even once matched, most of the target's rows are unlike every class of the source. "
+            "The shift may be very large, or the classes may be new."
         )
-    return None
+    return verdict, None

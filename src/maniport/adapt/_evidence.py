@@ -21,23 +21,23 @@ IS_REFINED = np.array([is_refined for _, is_refined in CANDIDATES])
 UNREFINED = [EXPLANATIONS.index(name) for name, _ in CANDIDATES]
 #: What each sign adds to a candidate's log odds. ``python -m benchmarks.coefficients`` fits them.
 COEFFICIENTS = {
-    "discrepancy": -0.25,
-    "other dimension": -3.3,
-    "inconsistent proportions": -1.8,
-    "new proportions": -1.1,
-    "new proportions, other counts": 4.0,
-    "matched, other counts": -6.5,
-    "matched, follows clusters": 3.3,
-    "matched, learners agree as given": -4.6,
-    "matched, outside as given": 2.15,
-    "matched, few rows": -3.2,
-    "matched only, mean moved": 4.0,
-    "refined, many classes": 0.2,
-    "refined, weak learners": 3.1,
-    "refined, familiar": -2.3,
-    "refined, new rows": 9.8,
-    "refined, doubtful proportions": -2.3,
-    "refined, other spread as given": -0.6,
+    "discrepancy": -0.28,
+    "other dimension": -0.99,
+    "inconsistent proportions": -4.71,
+    "new proportions": -1.15,
+    "new proportions, other counts": 0.2,
+    "matched, other counts": -3.87,
+    "matched, follows clusters": 2.21,
+    "matched, learners agree as given": -3.64,
+    "matched, outside as given": 1.89,
+    "matched, few rows": -3.25,
+    "matched only, mean moved": 15.0,
+    "refined, many classes": 0.34,
+    "refined, weak learners": 2.96,
+    "refined, familiar": -2.11,
+    "refined, new rows": 9.99,
+    "refined, doubtful proportions": -1.14,
+    "refined, other spread as given": -0.8,
 }
 #: Rows of each domain that are compared.
 COMPARED_ROWS = 600
@@ -80,7 +80,12 @@ def read_signs(
     error = np.mean(ensemble.held_out.argmax(axis=1) != source.training.y[: len(ensemble.held_out)])
     weakness = min(1, error / (1 - source.class_prior.max()))
     # Drift can leave every row among the source's, and yet move their mean as no part of it would.
+    # That counts as far as matching explains it, and changes the classes' counts.
     moved = (1 - outside) * np.tanh(max(_mahalanobis(source, ensemble, given) - _HALF_MOVE, 0))
+    before, after = (target.explanations[name].proba.mean(axis=0) for name in ("none", "features"))
+    moved *= np.abs(after - before).sum() / 2
+    left = np.exp(own["discrepancy"])
+    explained = _NOISE / left * np.maximum(1 - left / np.exp(as_given["discrepancy"]), 0)
     n_classes = len(source.class_prior)
     return {
         "discrepancy": own["discrepancy"],
@@ -93,7 +98,7 @@ def read_signs(
         "matched, learners agree as given": matched * np.mean(votes),
         "matched, outside as given": matched * outside,
         "matched, few rows": matched * min(1, n_classes / len(given.proba)),
-        "matched only, mean moved": (matched - refined) * moved,
+        "matched only, mean moved": (matched - refined) * moved * explained,
         "refined, many classes": refined * np.log(n_classes),
         "refined, weak learners": refined * weakness,
         "refined, familiar": refined * own["familiarity"],

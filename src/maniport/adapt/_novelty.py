@@ -19,12 +19,14 @@ _AS_GIVEN, _MATCHED, _DISTANCE, _EXCESS, _VACANCY, _BASE = -8.2, -4.5, 0.27, 2.6
 _N_POINTS = 2000
 
 
-def fit_novelty(source: Source, ensemble: Ensemble, X: Matrix) -> tuple[Step, Array]:
+def fit_novelty(
+    source: Source, ensemble: Ensemble, X: Matrix, *, shifted: bool = True
+) -> tuple[Step, Array]:
     """From a target's encoded rows to the probabilities of a known class and of a new one.
 
     The learners that never saw the target judge it, as self-training would hide a new class. Each
     sign is measured from the target's most familiar quartile, so a shift of all its rows does not
-    count. The novelty of the rows of `X` comes too.
+    count; or, unless `shifted`, from the source's. The novelty of the rows of `X` comes too.
     """
     X, later = X[:_N_POINTS], X[_N_POINTS:]
     kernel, class_prior = ensemble.kernel, source.class_prior
@@ -54,14 +56,14 @@ def fit_novelty(source: Source, ensemble: Ensemble, X: Matrix) -> tuple[Step, Ar
         np.quantile(own_scores, 0.75),
         np.quantile(own_closeness, 0.75),
     )
-    origin = np.minimum(np.quantile(smoothed(signs), 0.75, axis=0), usual)
+    origin = np.minimum(np.quantile(smoothed(signs), 0.75, axis=0) if shifted else np.inf, usual)
     slopes = np.array([_AS_GIVEN, _MATCHED, -_DISTANCE / (own_closeness.std() + 0.01)])
 
     predicted = ensemble.step.run(matched(X)).argmax(axis=1)
     excess = np.log((shares(predicted, len(class_prior)) + 0.02) / (class_prior + 0.02))
     own = (signs - origin) @ slopes + _BASE
     log_odds = own + _EXCESS * np.clip(excess[predicted], -0.5, 0.5)
-    vacancy = _VACANCY * _vacancy(smoothed(log_odds) > 0, predicted, class_prior)
+    vacancy = shifted * _VACANCY * _vacancy(smoothed(log_odds) > 0, predicted, class_prior)
 
     weights = np.zeros((measured.shape[1], 1 + reduced.shape[1]), np.float32)
     weights[:3, 0], weights[3:, 1:] = slopes, np.eye(reduced.shape[1])

@@ -14,13 +14,13 @@ from maniport.adapt._evidence import UNREFINED
 #: What each sign adds to the log odds that a row of a known class is predicted rightly, and then to
 #: the half-width of the range, as an angle. ``python -m benchmarks.coefficients`` fits both.
 ACCURACY = {
-    "base": -0.2,
-    "support": 0.96,
-    "confidence": 0.23,
-    "new rows": 9.0,
-    "extrapolation": -1.3,
+    "base": -0.04,
+    "support": 0.89,
+    "confidence": 0.24,
+    "new rows": 9.5,
+    "extrapolation": -0.71,
 }
-HALF_WIDTH = {"base": 0.08, "disagreement": 0.3, "outside": 0.15}
+HALF_WIDTH = {"base": 0.2, "disagreement": 0.1}
 #: A range holds nine in ten: this many deviations on each side.
 _DEVIATIONS = 1.645
 
@@ -59,7 +59,6 @@ def read_trust(candidates: Candidates, weights: Array) -> dict[str, float]:
         # Kernels and trees are sure of rows that only resemble those they were taught.
         "extrapolation": outside * max(0.0, 1 - 4 * linear),
         "disagreement": 1 - float(np.average(agreement, weights=known)),
-        "outside": outside,
     }
 
 
