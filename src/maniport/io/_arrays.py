@@ -14,10 +14,11 @@ from maniport._checks import check_rows, is_missing
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.columns.names import position
+from maniport.columns.numbers import blank_codes
+from maniport.columns.schema import Schema
 from maniport.io._limits import check_archive, check_expansion, check_width
-from maniport.io._numbers import blank_codes
 from maniport.io._sources import blaming
-from maniport.io._table import Options, Schema, Table
+from maniport.io._table import Options, Table
 from maniport.io._text import as_text
 
 

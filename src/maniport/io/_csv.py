@@ -17,12 +17,12 @@ import numpy as np
 import polars as pl
 
 from maniport._errors import InputError
+from maniport.columns.cells import is_number
+from maniport.columns.numbers import holds_numbers
 from maniport.io._grid import HEAD_ROWS, Cells, Grid
 from maniport.io._limits import check_expansion
-from maniport.io._numbers import holds_numbers
 from maniport.io._sources import blaming, open_bytes
 from maniport.io._table import Options
-from maniport.io._text import is_number
 
 #: Bytes that show the encoding and the layout, and characters that are parsed at a time.
 _SAMPLE, _BLOCK = 1 << 21, 1 << 24

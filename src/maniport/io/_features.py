@@ -10,10 +10,11 @@ import scipy.sparse as sp
 
 from maniport._errors import InputError
 from maniport._types import Array
+from maniport.columns.cells import text_of
 from maniport.columns.matching import match_names, on_grid, take_columns
 from maniport.columns.names import listing, positions
-from maniport.io._table import Schema, Table
-from maniport.io._text import text_of
+from maniport.columns.schema import Schema
+from maniport.io._table import Table
 from maniport.io._values import codes_in, judge_codes, on_scale, scale_in
 
 #: Blanks that may stand in for absent features in a sparse matrix, beyond its own values.

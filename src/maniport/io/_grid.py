@@ -14,13 +14,14 @@ import polars as pl
 
 from maniport._errors import InputError
 from maniport._types import Array
+from maniport.columns.cells import Sheet, is_number
 from maniport.columns.matching import axis_of
 from maniport.columns.names import plain, positions
+from maniport.columns.numbers import has_decimal_commas, holds_numbers
+from maniport.columns.roles import is_called_id, may_name_rows
 from maniport.io._limits import check_width
-from maniport.io._numbers import has_decimal_commas, holds_numbers
-from maniport.io._roles import is_called_id, may_name_rows
-from maniport.io._table import Options, Sheet
-from maniport.io._text import is_number, restore
+from maniport.io._table import Options
+from maniport.io._text import restore
 
 #: Columns, and the line on which each row starts.
 Cells: TypeAlias = tuple[list[pl.Series], Array]
@@ -116,7 +117,7 @@ class Grid:
         floats -= set(positions(names, filter(None, [options.id, options.label])))
         comma, streaming = self.decimal_comma or self.source.delimiter == ";", options.batch_size
         for columns, lines in self.source.cells(self, self.lines[start], floats, bool(streaming)):
-            yield Sheet(self.path, names, columns, lines, named, left_out, decimal_comma=comma)
+            yield Sheet(str(self.path), names, columns, lines, named, left_out, decimal_comma=comma)
 
     def _has_header(self, options: Options) -> bool:
         if options.header is not None:

@@ -13,7 +13,8 @@ from maniport._chunks import map_threads
 from maniport._errors import InputError
 from maniport._types import Array
 from maniport.columns.names import plain
-from maniport.io._table import Options, Schema, Table
+from maniport.columns.schema import Schema
+from maniport.io._table import Options, Table
 
 _SIDE = 32
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}

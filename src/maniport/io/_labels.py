@@ -11,12 +11,12 @@ import polars as pl
 
 from maniport._errors import InputError
 from maniport.columns.names import composed, listing, plain, position, positions, selected
+from maniport.columns.numbers import holds_numbers
+from maniport.columns.roles import is_called_id, is_index, may_name_rows
 from maniport.io._arrays import vector
 from maniport.io._features import without
 from maniport.io._formats import open_grid
 from maniport.io._images import picture_name
-from maniport.io._numbers import holds_numbers
-from maniport.io._roles import is_called_id, is_index, may_name_rows
 from maniport.io._sources import blaming, split_key
 from maniport.io._table import Options, Table
 from maniport.io._text import restore

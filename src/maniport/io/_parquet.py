@@ -11,13 +11,14 @@ import polars as pl
 import polars.selectors as cs
 
 from maniport._types import Array
+from maniport.columns.cells import Sheet
 from maniport.columns.names import selected
+from maniport.columns.numbers import to_numbers
+from maniport.columns.roles import Role, assign_roles
 from maniport.io._limits import check_expansion
-from maniport.io._numbers import to_numbers
-from maniport.io._roles import Role, assign_roles
 from maniport.io._sheets import table_of, tables_of
 from maniport.io._sources import blaming
-from maniport.io._table import Options, Sheet, Table
+from maniport.io._table import Options, Table
 
 #: Numbers in one of a cluster's blocks.
 _LAZY_BLOCK = 1 << 24
@@ -48,7 +49,7 @@ class _Parquet:
                 columns.append(column)
         index = tuple(names.index(name) for name in self.index if name in names)
         lines = np.arange(rows.start, rows.start + frame.height) + 1
-        return Sheet(self.path, names, columns, lines, True, self.left_out, index)
+        return Sheet(str(self.path), names, columns, lines, True, self.left_out, index)
 
 
 def parquet_parts(folder: Path) -> list[Path]:

@@ -11,11 +11,12 @@ import numpy as np
 
 from maniport._errors import InputError
 from maniport.columns.names import composed, listing, plain, selected
+from maniport.columns.schema import Schema
 from maniport.io._features import examined, follower
 from maniport.io._formats import read_file
 from maniport.io._labels import labelled, open_labels
 from maniport.io._sources import split_key
-from maniport.io._table import Options, Schema, Table
+from maniport.io._table import Options, Table
 
 #: About how many numbers a batch holds.
 _BATCH = 1 << 23
@@ -77,7 +78,7 @@ def read(
     ignore, keep, codes = _words(ignore), _words(keep), _words(missing)
     schema = examined(like) if isinstance(like, Table) else like
     options = Options(
-        label, id, ignore, header, schema, keep, codes, encoding, delimiter, transpose, lazy=lazy
+        label, id, ignore, keep, codes, schema, header, encoding, delimiter, transpose, lazy=lazy
     )
     table = read_table(path, options, labels)
     if schema is None:

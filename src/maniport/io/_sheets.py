@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from maniport._types import Array, Matrix
+from maniport.columns.cells import Sheet, text_of
 from maniport.columns.names import positions
-from maniport.io._numbers import holds_numbers, is_typed, to_numbers
-from maniport.io._roles import Role, Roles, assign_roles
-from maniport.io._rows import samples_of
-from maniport.io._table import Options, Schema, Sheet, Table
-from maniport.io._text import BLANKS, restore, text_of
+from maniport.columns.numbers import holds_numbers, is_typed, to_numbers
+from maniport.columns.roles import Role, Roles, assign_roles
+from maniport.columns.rows import samples_of
+from maniport.columns.schema import Schema
+from maniport.io._table import Options, Table
+from maniport.io._text import category_of, restore
 
 
 def tables_of(sheets: Iterator[Sheet], options: Options) -> Iterator[Table]:
@@ -36,7 +39,7 @@ def table_of(sheet: Sheet, roles: Roles, options: Options) -> Table:
     names = [sheet.names[i] for i in features] if sheet.named else None
     X: Matrix = to_numbers(sheet, roles.of(Role.NUMBER), roles.needed, options.missing)
     texts = {
-        j: _category(sheet.columns[i], options.missing)
+        j: category_of(sheet.columns[i], options.missing)
         for j, i in enumerate(features)
         if roles.roles[i] == Role.CATEGORY
     }
@@ -57,12 +60,7 @@ def table_of(sheet: Sheet, roles: Roles, options: Options) -> Table:
         others[name] = sheet.columns[i]
         if role not in (Role.ID, Role.LABEL) and (name or role != Role.EMPTY):
             left_out.append((name or f"column {i + 1}", role.value))
-    return Table(sheet.path, X, ids, labels, schema, left_out, others)
-
-
-def _category(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:
-    text = restore(column).str.normalize("NFC")
-    return text.set(text.str.to_lowercase().is_in(BLANKS) | text.is_in(list(missing)), None)
+    return Table(Path(sheet.owner), X, ids, labels, schema, left_out, others)
 
 
 def _joined(sheet: Sheet, places: list[int]) -> tuple[str | None, Array | None]:
@@ -108,4 +106,4 @@ def _transposed(sheets: list[Sheet], heading: int) -> Sheet:
         names, columns = ["", *names], [pl.Series(sheet.names[start:]), *columns]
     notes = [(sheet.names[i], "it describes the features") for i in range(start) if i != heading]
     lines, left_out = np.arange(start, frame.width) + 1, sheet.left_out + notes
-    return Sheet(sheet.path, names, columns, lines, bool(start), left_out, (), sheet.decimal_comma)
+    return Sheet(sheet.owner, names, columns, lines, bool(start), left_out, (), sheet.decimal_comma)

@@ -13,12 +13,13 @@ from maniport._errors import InputError
 from maniport._types import Matrix
 from maniport.columns.counts import scale_of
 from maniport.columns.names import listing, positions, selected
+from maniport.columns.roles import Role
+from maniport.columns.schema import Schema
 from maniport.io._arrays import in_batches, named_vector, vector
 from maniport.io._csv import joined_text
 from maniport.io._limits import check_expansion
-from maniport.io._roles import Role
 from maniport.io._sources import blaming
-from maniport.io._table import Options, Schema, Table
+from maniport.io._table import Options, Table
 
 
 def anndata_module(path: Path) -> Any:

@@ -1,4 +1,4 @@
-"""What reading a file gives, and what is needed to read another file the same way."""
+"""What reading a file takes, and what it gives."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,40 +7,11 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from maniport._storable import storable
 from maniport._types import Array, Matrix
-from maniport.columns.counts import Scale
-from maniport.io._text import restore, text_of
+from maniport.columns.cells import text_of
+from maniport.columns.schema import Choices, Schema
+from maniport.io._text import restore
 from maniport.numerics.rows import dense
-
-
-@storable
-@dataclass(frozen=True)
-class Schema:
-    """How a file was read. Another file that is read `like` it yields the same features."""
-
-    n_features: int
-    feature_names: list[str] | None = None
-    #: The columns that held the labels and the row IDs.
-    label: str | None = None
-    id: str | None = None
-    #: For pictures, the side in pixels and the mode ("L" or "RGB") that they were brought to.
-    image: tuple[int, str] | None = None
-    #: The values of each categorical feature, by its position.
-    levels: dict[int, list[str]] = field(default_factory=dict)
-    #: The features' other names, by the column of ``var`` that gives them.
-    aliases: dict[str, list[str]] = field(default_factory=dict)
-    #: The cells that were declared to be blanks.
-    missing: tuple[str, ...] = ()
-    #: Whether expression values are counts or logarithms.
-    scale: Scale | None = None
-    #: Far, repeated values that were taken as measurements. None if none were looked for.
-    codes: list[float] | None = None
-
-    @property
-    def names(self) -> list[str]:
-        """The features' names, or else their numbers from 1."""
-        return self.feature_names or [str(j + 1) for j in range(self.n_features)]
 
 
 @dataclass(frozen=True)
@@ -127,33 +98,10 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """Typed cells, before their columns have roles. Every tabular format gives these."""
-
-    path: Path
-    names: list[str]
-    columns: list[pl.Series]
-    #: Each row's number in the file, from 1.
-    lines: Array
-    named: bool = True
-    left_out: list[tuple[str, str]] = field(default_factory=list)
-    #: The columns that the file itself declares to be its index.
-    index: tuple[int, ...] = ()
-    #: Whether a comma in a number is known to be a decimal mark.
-    decimal_comma: bool = False
-
-
-@dataclass(frozen=True)
-class Options:
+class Options(Choices):
     """The arguments of `maniport.read`, and the part of the file that ``path:key`` names."""
 
-    label: str | None = None
-    id: str | None = None
-    ignore: tuple[str, ...] = ()
     header: bool | None = None
-    like: Schema | None = None
-    keep: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
     encoding: str | None = None
     delimiter: str | None = None
     transpose: bool = False

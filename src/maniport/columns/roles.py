@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from maniport._errors import InputError
+from maniport.columns.cells import Sheet, text_of
 from maniport.columns.frames import MOST_LEVELS
 from maniport.columns.matching import axis_of
 from maniport.columns.names import listing, plain, position, positions, selected
-from maniport.io._numbers import holds_numbers, is_typed
-from maniport.io._table import Options, Sheet
-from maniport.io._text import text_of
+from maniport.columns.numbers import holds_numbers, is_typed
+from maniport.columns.schema import Choices
 
 #: What pandas, Dask and R call the index that they write.
 _INDEX = re.compile(r"|unnamed: 0(\.\d+)?|index( level \d)?|null dask index|\.\.\.1|row\.names")
@@ -65,7 +65,7 @@ class Roles:
         return [i for i, role in enumerate(self.roles) if role in wanted]
 
 
-def assign_roles(sheet: Sheet, options: Options) -> Roles:
+def assign_roles(sheet: Sheet, options: Choices) -> Roles:
     """Options come first, then the source's roles, and then what names and cells suggest."""
     names, like = sheet.names, options.like
     known = (like.feature_names or []) if like and sheet.named else []
@@ -95,7 +95,7 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
         roles[i] = Role.ID
     if Role.NUMBER not in roles and Role.CATEGORY not in roles:
         raise InputError(
-            f"{sheet.path} has no columns of numbers or categories; its columns are "
+            f"{sheet.owner} has no columns of numbers or categories; its columns are "
             f"{listing(names)}. Name a feature with --keep, or the separator with --delimiter."
         )
     # A column that the source lacks is not used, unless it is a point to interpolate from.
@@ -103,12 +103,12 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     counts, used = Counter(names), (Role.NUMBER, Role.CATEGORY)
     for i in (i for i, name in enumerate(names) if counts[name] > 1):
         if i == label or (i in needed and roles[i] in used):
-            raise InputError(f"{sheet.path} has several columns named {names[i]!r}; rename them.")
+            raise InputError(f"{sheet.owner} has several columns named {names[i]!r}; rename them.")
         roles[i] = Role.REPEATED if roles[i] in used else roles[i]
     return Roles(roles, needed)
 
 
-def _role(sheet: Sheet, i: int, kept: bool, options: Options) -> Role:
+def _role(sheet: Sheet, i: int, kept: bool, options: Choices) -> Role:
     column, name = sheet.columns[i], plain(sheet.names[i])
     numeric = _is_numeric(column, options.missing)
     if kept:

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from maniport._types import Array
-from maniport.io._table import Sheet
-from maniport.io._text import is_number, text_of
+from maniport.columns.cells import Sheet, is_number, text_of
 
 _SUMMARY = (
     r"(?i)^((grand|sub|column|group)[ -]?)?(totals?|summe?|means?|averages?|avg|overall|median|"

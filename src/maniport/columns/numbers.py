@@ -9,8 +9,7 @@ import scipy.sparse as sp
 
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
-from maniport.io._table import Sheet
-from maniport.io._text import BLANKS, is_number
+from maniport.columns.cells import BLANKS, Sheet, is_number
 
 #: What is meant as a number, though it may be refused: ``1 234,5``, ``<0.5``, ``(3)``, ``70 kg``.
 _QUANTITY = re.compile(
@@ -70,7 +69,7 @@ def to_numbers(sheet: Sheet, places: list[int], needed: set[int], missing: Seque
         if re.fullmatch(r"[+-]?\d+([.,'\s]\d+)+", cell):
             advice = "A mark in it may group thousands. Save it with one decimal mark and no other."
         raise InputError(
-            f"{sheet.path}, row {sheet.lines[row]}, column {sheet.names[i]!r}: {cell!r} is not a "
+            f"{sheet.owner}, row {sheet.lines[row]}, column {sheet.names[i]!r}: {cell!r} is not a "
             f"plain, finite number. {advice}"
         )
     return blank_codes(X, missing)
@@ -87,7 +86,7 @@ def blank_codes(X: Matrix, missing: Sequence[str]) -> Matrix:
 
 
 def is_typed(column: pl.Series) -> bool:
-    """Whether the file itself says that a column holds numbers."""
+    """Whether its type says that a column holds numbers."""
     return column.dtype.is_numeric() or column.dtype == pl.Boolean
 
 
