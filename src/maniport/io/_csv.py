@@ -1,10 +1,13 @@
-"""Delimited text. Polars reads the values; `csv` splits the first lines, and finds faults."""
+"""Delimited text. Polars reads it.
+
+Polars pads short rows, fails on ``5" pipe``, and names no line. So `csv` reads the first lines,
+which show the layout, and any block that is irregular.
+"""
 
 import codecs
 import csv
 import io
 import re
-import warnings
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -46,41 +49,38 @@ class TextFile:
         if not streaming:
             blocks = [self.path if self.is_plain else joined_text(self.path, self.encoding, line)]
         for block in blocks:
-            columns, lines = self._parse(block, grid, line, floats)
-            yield columns, lines[:-1]
-            line = int(lines[-1])
+            data = _mapped(block, line)
+            # Among decimal commas Polars takes a point as decimal too, though it may group digits.
+            typed = set() if grid.decimal_comma and re.search(rb"\.\d{3}\b", data) else floats
+            columns = self._regular(block, grid, line, typed)
+            if not columns or self._may_be_ragged(columns, grid, data):
+                columns = _as_columns(self._checked_cells(data, grid, line), grid.width, typed)
+            spans = np.ones(len(columns[0]), np.intp)
+            for column in columns:
+                if column.dtype == pl.String and column.str.contains("\n", literal=True).any():
+                    spans += column.str.count_matches("\n", literal=True).fill_null(0).to_numpy()
+            yield columns, line + spans.cumsum() - spans
+            line += int(spans.sum())
 
-    def _parse(self, block: bytes | Path, grid: Grid, line: int, floats: set[int]) -> Cells:
-        def read(source: bytes | Path, typed: set[int], lenient: bool = False) -> list[pl.Series]:
+    def _regular(
+        self, block: bytes | Path, grid: Grid, line: int, floats: set[int]
+    ) -> list[pl.Series] | None:
+        """The block's columns, if Polars can take it as it stands."""
+        with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
-                source,
+                block,
                 has_header=False,
-                skip_lines=line - 1 if isinstance(source, Path) else 0,
+                skip_lines=line - 1 if isinstance(block, Path) else 0,
                 separator=self.delimiter,
-                schema={str(i): pl.Float64 if i in typed else pl.String for i in range(grid.width)},
+                schema={
+                    str(i): pl.Float64 if i in floats else pl.String for i in range(grid.width)
+                },
+                null_values={str(i): "NA" for i in floats},
                 decimal_comma=grid.decimal_comma,
-                ignore_errors=lenient,
                 raise_if_empty=False,
                 glob=False,
             ).get_columns()
-
-        data, columns = _mapped(block, line), []
-        # Among decimal commas Polars takes a point as decimal too, though it may group thousands.
-        floats = set() if grid.decimal_comma and re.search(rb"\.\d{3}\b", data) else floats
-        with suppress(pl.exceptions.PolarsError):
-            columns = read(block, floats)
-        with suppress(pl.exceptions.PolarsError), warnings.catch_warnings(action="ignore"):
-            if not columns:  # a column that holds a word stays text, so that the word can be named
-                trial = read(block, floats, lenient=True)
-                columns = read(block, {i for i in floats if not trial[i].has_nulls()})
-        if not columns or self._may_be_ragged(columns, grid, data):
-            with blaming(self.path):
-                columns = read(self._standard(str(data, "utf-8-sig"), grid, line), set())
-        spans = np.ones(len(columns[0]), np.intp)
-        for column in columns:
-            if column.dtype == pl.String and column.str.contains("\n", literal=True).any():
-                spans += column.str.count_matches("\n", literal=True).fill_null(0).to_numpy()
-        return columns, line + np.r_[0, spans.cumsum()]
+        return None
 
     def _may_be_ragged(self, columns: list[pl.Series], grid: Grid, data: memoryview) -> bool:
         """Polars pads a short row, takes spaces for empty cells, and lets a quote join rows."""
@@ -97,20 +97,21 @@ class TextFile:
         n_quoted = cells.str.count_matches(self.delimiter, literal=True).sum()
         return n_found != int(n_quoted) + len(columns[0]) * (grid.width - 1)
 
-    def _standard(self, text: str, grid: Grid, first_line: int) -> bytes:
-        """The text in the form of RFC 4180, or a refusal that names the faulty line."""
-        writer = csv.writer(out := io.StringIO(), delimiter=self.delimiter, lineterminator="\n")
-        for line, row in _records(self.path, io.StringIO(text, None), self.delimiter, first_line):
+    def _checked_cells(self, data: memoryview, grid: Grid, first_line: int) -> Iterator[str]:
+        """Row after row, each as wide as the table, or a refusal that names the faulty line."""
+        lines, fault = _lines(self.path, io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")), None
+        for line, row in _records(self.path, lines, self.delimiter, first_line):
             if self._has_swallowed(row, grid):
                 raise InputError(f"{self.path}, line {line}: {_QUOTE}")
             if any(row[grid.width :]) or (any(row) and len(row) < grid.n_needed):
+                fault = fault or f"row {line}: it has {len(row)} cells"
+            # Footnotes are short too, but they hold no numbers, and no whole row follows them.
+            if fault and (sum(map(bool, row)) > 2 or any(map(is_number, row))):
                 raise InputError(
-                    f"{self.path}, row {line}: it has {len(row)} cells, but the table has "
-                    f"{grid.width} columns. Mend the line, and quote any cell that holds "
-                    f"{self.delimiter!r}."
+                    f"{self.path}, {fault}, but the table has {grid.width} columns. Mend the "
+                    f"line, and quote any cell that holds {self.delimiter!r}."
                 )
-            writer.writerow((row + [""] * grid.width)[: grid.width])
-        return out.getvalue().encode()
+            yield from (row + [""] * grid.width)[: grid.width]
 
     def _has_swallowed(self, row: list[str], grid: Grid) -> bool:
         """Whether two stray quotes have made one cell of several, or of whole rows."""
@@ -120,6 +121,16 @@ class TextFile:
         cells = [cell if "\n" in cell else cell.replace(self.delimiter, "") for cell in row]
         first, *_, last = self.delimiter.join(cells).split("\n")
         return all(_is_row(line.split(self.delimiter), grid) for line in (first, last))
+
+
+def _as_columns(cells: Iterator[str], width: int, floats: set[int]) -> list[pl.Series]:
+    """Rows that lie end to end. A column with a word stays text, so that the word can be named."""
+    parts = map(pl.Series, iter(lambda: list(islice(cells, _SAMPLE)), []))
+    text = pl.concat([pl.Series(dtype=pl.String), *parts], rechunk=True).replace("", None)
+    numbers = text.cast(pl.Float64, strict=False)
+    has_words = (numbers.is_null() != text.is_null()).to_numpy().reshape(-1, width).any(axis=0)
+    kinds = (numbers if i in floats and not has_words[i] else text for i in range(width))
+    return [own.gather_every(width, i) for i, own in enumerate(kinds)]
 
 
 def _is_row(cells: list[str], grid: Grid) -> bool:
@@ -186,7 +197,7 @@ def _records(
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and cells."""
     if delimiter == " ":
-        tidy = (f"{line.strip()}\n" for line in lines)
+        tidy = (line.strip().replace('\\"', '""') + "\n" for line in lines)  # R's escape
     else:
         tidy = (_QUOTED.sub(r"\1", line) if '" ' in line else line for line in lines)
     reader = csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=True)
