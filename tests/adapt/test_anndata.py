@@ -69,3 +69,32 @@ def test_missing_keys_are_named(cells):
         adapt_anndata(*cells, "kind")
     with pytest.raises(InputError, match=r"reference has no .*'raw'.* Set use_rep to one of 'X'"):
         adapt_anndata(*cells, "type", use_rep="raw")
+
+
+def test_numbered_genes_are_not_matched_by_their_numbers(cells):
+    reference, query = cells[0], cells[1][:, :2:-1].copy()
+    for adata in (reference, query):
+        adata.var["symbol"] = adata.var_names
+        adata.var_names = list(map(str, range(adata.n_vars)))
+    with pytest.warns(UserWarning, match="3 of its 40"):
+        adapt_anndata(reference, query, "type")
+    assert accuracy(query) > 0.95
+    del query.var["symbol"]
+    with pytest.raises(InputError, match="37 features, where 40 are needed"):
+        adapt_anndata(reference, query, "type")
+
+
+def test_logarithms_against_centred_values_are_named(cells):
+    for adata in cells:
+        adata.X = np.log1p(adata.X.toarray())
+    cells[1].X -= cells[1].X.mean(axis=0)
+    with pytest.warns(UserWarning, match="holds centred values, but another input holds log"):
+        adapt_anndata(*cells, "type")
+
+
+def test_no_cells_and_no_classes_are_refused(cells):
+    with pytest.raises(InputError, match="query is empty"):
+        adapt_anndata(cells[0], cells[1][:0], "type")
+    cells[0].obs["age"] = np.linspace(0, 1, 90)
+    with pytest.raises(InputError, match="holds measurements, not classes"):
+        adapt_anndata(*cells, "age")

@@ -30,14 +30,14 @@ def test_a_key_of_any_name_joins_and_is_no_feature(theirs, label, index, data, s
 
 
 def test_keys_of_groups_and_of_two_columns(data, saved):
-    data = data.assign(plate=np.arange(40) // 8, well=np.arange(40) % 8 * 3)
-    path = saved(data[["a", "b", "plate", "well"]])
-    table = read(path, labels=saved(shuffled(data[["plate", "well", "kind"]]), "labels.csv"))
+    data = data.assign(tray=np.arange(40) // 8, slot=np.arange(40) % 8 * 3)
+    path = saved(data[["a", "b", "tray", "slot"]])
+    table = read(path, labels=saved(shuffled(data[["tray", "slot", "kind"]]), "labels.csv"))
     assert (table.labels.tolist(), table.X.shape) == (data["kind"].tolist(), (40, 2))
-    table = read(path, labels=saved("plate,kind\n4,e\n3,d\n2,c\n1,b\n0,a\n", "labels.csv"))
+    table = read(path, labels=saved("tray,kind\n4,e\n3,d\n2,c\n1,b\n0,a\n", "labels.csv"))
     assert "".join(table.labels[::8]) == "abcde"
-    assert table.ignored == ["plate (it joins the labels; --keep keeps it)"]
-    assert read(path, labels=path.with_name("labels.csv"), keep="plate").X.shape == (40, 4)
+    assert table.ignored == ["tray (it joins the labels; --keep keeps it)"]
+    assert read(path, labels=path.with_name("labels.csv"), keep="tray").X.shape == (40, 4)
 
 
 def test_a_shared_feature_stays_a_feature(data, saved):

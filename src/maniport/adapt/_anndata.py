@@ -49,6 +49,9 @@ def adapt_anndata(
     if label_key not in reference.obs:
         found = listing(reference.obs.columns)
         raise InputError(f"reference has no column .obs[{label_key!r}]. Its columns are {found}.")
+    labels = reference.obs[label_key]
+    if labels.dtype.kind == "f" and (labels.dropna() % 1).any():
+        raise InputError(f"reference.obs[{label_key!r}] holds measurements, not classes.")
     keys = (use_rep, use_rep) if isinstance(use_rep, str) else use_rep
     tables = share_features(
         [_table("reference", reference, keys[0]), _table("query", query, keys[1])]
@@ -57,7 +60,6 @@ def adapt_anndata(
         for note in table.notes:
             warnings.warn(f"{table.path}: {note}", stacklevel=2)
     source, target = (table.X for table in tables)
-    labels = reference.obs[label_key]
     if len(unknown := np.flatnonzero(is_missing(labels.to_numpy(object)))):
         warnings.warn(
             f"reference: {len(unknown):,} cells have no label, and are not used.", stacklevel=2
@@ -77,6 +79,8 @@ def adapt_anndata(
 
 def _table(name: str, adata: Any, key: str) -> Table:
     X, var = part_of(name, adata, key)
+    if 0 in X.shape:
+        raise InputError(f"{name} is empty: its {key} has the shape {X.shape}.")
     X = X if sp.issparse(X) else np.asarray(X)
     (table,) = cells_table(Path(name), X, adata.obs[[]], var, Options())
     return table

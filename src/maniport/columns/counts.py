@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from maniport._storable import storable
 from maniport._types import Array, Matrix
+from maniport.columns.matching import plain_numbers
 from maniport.numerics.rows import dense, scale_rows, spaced_rows
 
 #: log2 of a million, which no logarithm of counts per million exceeds.
@@ -35,6 +36,8 @@ def scale_of(X: Matrix, *, are_genes: bool) -> Scale:
         is_centred = are_genes and np.abs(rows.mean(axis=0)).mean() < rows.std() / 2
         return Scale("centred values" if is_centred else "other values")
     if rows.max() > 1 and (_are_whole(rows) or (_total(rows) and rows.max() > _LARGEST_LOG)):
+        return Scale("counts")
+    if are_genes and rows.max() > 5 * _LARGEST_LOG:  # corrected or scaled, but no logarithms
         return Scale("counts")
     if not 1 < rows.max() <= _LARGEST_LOG or _are_multiples(rows):
         return Scale("other values")
@@ -68,6 +71,6 @@ def as_logarithms(X: Matrix, scale: Scale) -> Matrix:
     """Counts on a `scale` that has a base."""
     assert scale.base is not None
     if scale.total:
-        sums = X.sum(axis=1) if sp.issparse(X) else np.nansum(X, axis=1)
+        sums = plain_numbers(X).sum(axis=1) if sp.issparse(X) else np.nansum(X, axis=1)
         X = scale_rows(X, (scale.total / np.where(sums > 0, sums, 1)).astype(X.dtype))
     return (sp.csr_array(X).log1p() if sp.issparse(X) else np.log1p(X)) / float(np.log(scale.base))

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from maniport._checks import are_positions
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
-from maniport.columns.names import listing, positions
+from maniport.columns.names import feature_positions, listing
 
 _AXIS_NAME = re.compile(r"X?(\d+(?:[.,]\d+)?) ?(?:nm|cm-1)?").fullmatch
 #: An axis has this many points or more, and each step is within this factor of the last.
@@ -32,7 +32,7 @@ def match_names(owner: str, names: Sequence[str], wanted: Sequence[str]) -> Arra
     for i, name in reversed(list(enumerate(names))):
         free[name].append(i)
     repeated = {name for name, own in free.items() if len(own) > 1}
-    found = ["" if i is None else names[i] for i in positions(names, wanted)]
+    found = ["" if i is None else names[i] for i in feature_positions(names, wanted)]
     places = np.full(len(wanted), -1)
     for j in sorted(range(len(wanted)), key=lambda j: found[j] != wanted[j]):  # exact names first
         if free[found[j]]:

@@ -1,5 +1,6 @@
 """Which names are the same, as people vary them, and names in messages."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -22,6 +23,28 @@ def positions(names: Sequence[str], wanted: Iterable[str]) -> list[int | None]:
     for i, name in enumerate(map(plain, names)):
         loose[name] = None if name in loose else i
     return [exact[name] if name in exact else loose.get(plain(name)) for name in wanted]
+
+
+def feature_positions(names: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
+    """`positions`, also where R has made one side's names syntactic, or genes' versions differ."""
+    found = positions(names, wanted)
+    for mine, theirs in (_syntactic, _unversioned), (_unversioned, _syntactic):
+        if None in found and (free := sorted(set(range(len(names))).difference(found))):
+            more = positions([mine(names[i]) for i in free], map(theirs, wanted))
+            found = [
+                free[k] if i is None and k is not None else i
+                for i, k in zip(found, more, strict=True)
+            ]
+    return found
+
+
+def _unversioned(name: str) -> str:
+    return name.partition(".")[0] if re.fullmatch(r"ENS[A-Z]+\d{11}\.\d+", name) else name
+
+
+def _syntactic(name: str) -> str:
+    """As R's ``read.csv`` spells it: ``HLA-A`` is ``HLA.A``, and ``7SK`` is ``X7SK``."""
+    return re.sub(r"[^\w.]", ".", "X" * name[:1].isdigit() + _unversioned(name))
 
 
 def position(names: Sequence[str], wanted: str | None) -> int | None:

@@ -12,7 +12,7 @@ from maniport._errors import InputError
 from maniport.columns.cells import Sheet, text_of
 from maniport.columns.frames import MOST_LEVELS
 from maniport.columns.matching import axis_of
-from maniport.columns.names import listing, plain, position, positions, selected
+from maniport.columns.names import feature_positions, listing, plain, position, selected
 from maniport.columns.numbers import holds_numbers, is_typed
 from maniport.columns.schema import Choices
 
@@ -21,8 +21,20 @@ _INDEX = re.compile(r"|unnamed: 0(\.\d+)?|index( level \d)?|null dask index|\.\.
 _ID = re.compile(r"(.*[ .-])?id|barcode|(sample|subject|patient|cell|user)id")
 #: Over distinct whole numbers, these name an ID. Over others they may name a count.
 _NUMBERING = re.compile(
-    r"(sample|subject|patient|participant|case|record|row|run)[ .]?(n[or]\.?|number|#)?"
+    r"(sample|subject|patient|participant|case|record|row|run)[ .]?(n[or]\.?|num(ber)?|#|index)?"
+    r"|id (n[or]\.?|num(ber)?|ref)|idx|obs|row ?names?|mrn|pid"
 )
+#: These name what several rows may share, so their whole numbers need not differ.
+_GROUPING = re.compile(
+    r"(subject|patient|participant|donor|animal|mouse|plate|well)[ .]?(n[or]\.?|num(ber)?|#)?"
+)
+#: CellProfiler's bookkeeping, which is known by its ImageNumber or ObjectNumber.
+_PROFILER = re.compile(
+    r"(.* )?((image|object|table)number|number object number|group (index|length|number))"
+    r"|(\w+ )?(parent|filename|pathname|url|md5digest|executiontime|moduleerror) .*"
+)
+#: Stages, counts that stop at "3+", and chromosomes, if there are no more than this many.
+_GRADE, _MOST_GRADES = re.compile(r"\d\d?[a-cA-C+]?|[XY]|MT"), 25
 #: These may be anything, so their numbers must count up.
 _COUNTING = {"x", "x.1", "n", "no", "no.", "nr", "nr.", "number", "#"}
 #: Under any other name, a count from 0 or 1 must run this long. A series of doses may for fewer.
@@ -30,7 +42,11 @@ _LONG_COUNT = 30
 #: Distinct text that is longer than this is taken for prose, unless its name says otherwise.
 _LONGEST_ID = 200
 _DAY = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
-_DATE = r"^(\d{1,4}[-/. ](\d\d?|[A-Z][a-z]{2})[-/. ]\d{1,4}([T ]\d\d?:.*)?|\d\d?:\d\d(:[\d.]+)?)$"
+_DATE = (
+    r"^(\d{1,4}[-/. ](\d\d?|[A-Z][a-z]{2})[-/. ]\d{1,4}([T ]\d\d?:.*)?|\d\d?:\d\d(:[\d.]+)?"
+    r"|(\d\d? )?(Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]*( \d\d?,)? (19|20)\d\d"
+    r"|(19|20)\d\d-(0\d|1[0-2]))$"
+)
 _DATE_NAME = re.compile(r"date|datum|fecha|stamp|\b(time|day|dob|when|born)\b|ed( (at|on))?$")
 #: From 1954 to 2064 in a spreadsheet's days, and from 2001 in Unix seconds and milliseconds.
 _SERIALS = ((20_000, 60_000), (1e9, 3e9), (1e12, 3e12))
@@ -71,12 +87,15 @@ def assign_roles(sheet: Sheet, options: Choices) -> Roles:
     known = (like.feature_names or []) if like and sheet.named else []
     given = {
         i: Role.CATEGORY if like and j in like.levels else Role.NUMBER
-        for j, i in enumerate(positions(names, known) if known else ())
+        for j, i in enumerate(feature_positions(names, known) if known else ())
         if i is not None
     }
     asked = dict.fromkeys(selected(names, options.ignore), Role.IGNORED)
     id_, label = position(names, options.id), position(names, options.label)
     kept = selected(names, options.keep)
+    if any(name.endswith(("ImageNumber", "ObjectNumber")) for name in names):
+        own = {i for i, name in enumerate(names) if _PROFILER.fullmatch(plain(name))}
+        asked = dict.fromkeys(own - kept - set(given), Role.METADATA) | asked
     roles = [
         asked.get(i) or given.get(i) or _role(sheet, i, i in kept, options)
         for i in range(len(names))
@@ -136,6 +155,9 @@ def _is_numeric(column: pl.Series, missing: tuple[str, ...]) -> bool | None:
     if not holds_numbers(cells := text.head(200).to_list(), missing):
         cells += text.unique(maintain_order=True).head(2000).to_list()
     is_code = all(map(str.isdigit, cells)) and any(re.match(r"0\d", cell) for cell in cells)  # 007
+    values = set(cells).difference(missing, ["NA"])
+    are_grades = len(values) <= _MOST_GRADES and all(map(_GRADE.fullmatch, values))
+    is_code |= are_grades and not all(map(str.isdigit, values))
     return not is_code and holds_numbers(cells, missing)
 
 
@@ -147,6 +169,8 @@ def _text_role(column: pl.Series, name: str) -> Role:
         return Role.CONSTANT
     if _NUMBERING.fullmatch(name) or name in ("name", "file", "filename"):
         return Role.KEY
+    if name == "well" and n_values <= len(text) / 2:
+        return Role.METADATA
     is_prose = head.str.count_matches(" ").sum() > 4 * len(head)
     return Role.TEXT if is_prose or n_values > min(len(text) / 2, MOST_LEVELS) else Role.CATEGORY
 
@@ -157,16 +181,20 @@ def _number_role(column: pl.Series, name: str) -> Role:
     is_dated, is_numbered, n_rows = _DATE_NAME.search(name), _NUMBERING.fullmatch(name), len(column)
     from_start = (first, last) in [("0", str(n_rows - 1)), ("1", str(n_rows))]
     may_count = (from_start and n_rows >= _LONG_COUNT) or (name in _COUNTING and n_rows >= 5)
-    if not (is_dated or is_numbered or may_count or re.match(_DAY, first)):
+    is_grouped = _GROUPING.fullmatch(name)
+    if not (is_dated or is_numbered or is_grouped or may_count or re.match(_DAY, first)):
         return Role.NUMBER
     text = text_of(column).drop_nulls()
     values = text.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     is_serial = is_dated and any(((a < values) & (values < b)).all() for a, b in _SERIALS)
     if text.str.contains(_DAY).all() or (is_serial and len(values)):
         return Role.DATE
-    are_distinct = text.str.contains(r"^\d+$").all() and text.n_unique() == n_rows
+    if not text.str.contains(r"^\d+$").all():
+        return Role.NUMBER
+    if is_grouped and set(values) - {0, 1}:  # 0 and 1 say whether someone is a patient
+        return Role.KEY if text.n_unique() == n_rows else Role.METADATA
     is_key = is_numbered or (may_count and (np.diff(values) == 1).all())
-    return Role.KEY if are_distinct and is_key else Role.NUMBER
+    return Role.KEY if is_key and text.n_unique() == n_rows else Role.NUMBER
 
 
 def _best_id(sheet: Sheet, roles: list[Role]) -> list[int]:

@@ -22,6 +22,7 @@ import polars as pl
 from maniport._errors import InputError
 from maniport.columns.cells import is_number
 from maniport.columns.numbers import holds_numbers
+from maniport.columns.rows import shape_of
 from maniport.io._grid import HEAD_ROWS, Cells, Grid
 from maniport.io._limits import check_expansion
 from maniport.io._sources import blaming, open_bytes
@@ -99,14 +100,15 @@ class TextFile:
 
     def _checked_cells(self, data: memoryview, grid: Grid, first_line: int) -> Iterator[str]:
         """Row after row, each as wide as the table, or a refusal that names the faulty line."""
-        lines, fault = _lines(self.path, io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")), None
-        for line, row in _records(self.path, lines, self.delimiter, first_line):
+        text, fault = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"), None
+        shapes = {shape_of(row[0]) for row in grid.head[1 : 1 + len(grid.head) // 2]}
+        for line, row in _records(self.path, _lines(self.path, text), self.delimiter, first_line):
             if self._has_swallowed(row, grid):
                 raise InputError(f"{self.path}, line {line}: {_QUOTE}")
             if any(row[grid.width :]) or (any(row) and len(row) < grid.n_needed):
                 fault = fault or f"row {line}: it has {len(row)} cells"
-            # Footnotes are short too, but they hold no numbers, and no whole row follows them.
-            if fault and (sum(map(bool, row)) > 2 or any(map(is_number, row))):
+            # Footnotes are short too, but they are unlike rows, and no row follows them.
+            if fault and any(row) and not _is_footnote(row, grid.width, shapes):
                 raise InputError(
                     f"{self.path}, {fault}, but the table has {grid.width} columns. Mend the "
                     f"line, and quote any cell that holds {self.delimiter!r}."
@@ -131,6 +133,11 @@ def _as_columns(cells: Iterator[str], width: int, floats: set[int]) -> list[pl.S
     has_words = (numbers.is_null() != text.is_null()).to_numpy().reshape(-1, width).any(axis=0)
     kinds = (numbers if i in floats and not has_words[i] else text for i in range(width))
     return [own.gather_every(width, i) for i, own in enumerate(kinds)]
+
+
+def _is_footnote(row: list[str], width: int, shapes: set[str]) -> bool:
+    is_short = not any(row[min(2, width) :])
+    return is_short and shape_of(row[0]) not in shapes and not any(map(is_number, row))
 
 
 def _is_row(cells: list[str], grid: Grid) -> bool:

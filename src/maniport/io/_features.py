@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from maniport._errors import InputError
 from maniport._types import Array
 from maniport.columns.cells import text_of
+from maniport.columns.counts import Scale
 from maniport.columns.matching import match_names, on_grid, take_columns
 from maniport.columns.names import listing, positions
 from maniport.columns.schema import Schema
@@ -28,13 +29,13 @@ def share_features(tables: list[Table], keep: tuple[str, ...] = ()) -> list[Tabl
     reasons = _unshared(located, like)
     if not (kept := [j for j in range(like.n_features) if j not in reasons]):
         raise InputError(f"No feature of {tables[0].path} is in all of the other inputs.")
-    scales, codes = list(map(scale_in, tables)), list(map(codes_in, tables))
+    scales, codes = [_scale(*own) for own in located], list(map(codes_in, tables))
     goal = max(filter(None, scales), key=lambda s: (bool(s.base), s.kind != "counts"), default=None)
     found = [set(own.values()) for own in codes]
     schema, shared = replace(_subset(like, kept), scale=goal, codes=sorted(set.union(*found))), []
     for (places, table), scale, own in zip(located, scales, codes, strict=True):
-        table = on_scale(table, scale, goal, "another input")
         table = _selected(table, places[kept], schema, {places[j]: r for j, r in reasons.items()})
+        table = on_scale(table, scale, goal, "another input")
         shared.append(judge_codes(table, own, set.intersection(*found), keep))
     if reasons:
         note = f"{len(reasons):,} of its {like.n_features:,} features are not shared, so go unused."
@@ -44,10 +45,15 @@ def share_features(tables: list[Table], keep: tuple[str, ...] = ()) -> list[Tabl
 
 def follower(first: Table, like: Schema, keep: tuple[str, ...]) -> Callable[[Table], Table]:
     """What gives each batch of a file, `first` among them, the source's features."""
-    (places, located), scale = _locate(first, like), like.scale and scale_in(first)
+    places, located = _locate(first, like)
+    scale = like.scale and _scale(places, first)
     absent = [like.names[j] for j in np.flatnonzero(places < 0)]
     lack = f"It lacks {len(absent):,} of the {like.n_features:,} features"
     notes = located.notes + [f"{lack}, which are taken as blanks: {listing(absent)}."] * any(absent)
+    for j in _unshared([(places, first)], like):
+        if places[j] >= 0:
+            known = listing(like.levels[j], 4)
+            notes.append(f"Its column {like.names[j]!r} has none of the source's values, {known}.")
 
     def follow(table: Table) -> Table:
         if sp.issparse(table.X) and len(absent) * table.X.shape[0] > _MOST_BLANKS + table.X.nnz:
@@ -56,8 +62,9 @@ def follower(first: Table, like: Schema, keep: tuple[str, ...]) -> Callable[[Tab
                 "command, which leave them out of every input."
             )
         codes = {} if like.codes is None else codes_in(table)
-        table = on_scale(replace(table, notes=notes), scale, like.scale, "the source")
-        return judge_codes(_selected(table, places, like, {}), codes, like.codes or (), keep)
+        table = _selected(replace(table, notes=notes), places, like, {})
+        table = on_scale(table, scale, like.scale, "the source")
+        return judge_codes(table, codes, like.codes or (), keep)
 
     return follow
 
@@ -75,6 +82,16 @@ def without(table: Table, reasons: dict[int, str]) -> Table:
         names = [f"{table.schema.names[j]} ({reason})" for j, reason in reasons.items()]
         raise InputError(f"{table.path} has no features but {', '.join(names[:8])}.")
     return _selected(table, np.array(kept), _subset(table.schema, kept), reasons)
+
+
+def _scale(places: Array, table: Table) -> Scale | None:
+    """What the values are. Columns beside the genes, such as a donor or a share, may hide it."""
+    scale, own = scale_in(table), table.schema
+    places = places[(places >= 0) & ~np.isin(places, list(own.levels))]
+    is_hidden = not own.scale and (scale is None or scale.kind == "other values")
+    if is_hidden and 0 < len(places) < own.n_features:
+        return scale_in(_selected(table, places, Schema(len(places)), {}))
+    return scale
 
 
 def _locate(table: Table, like: Schema) -> tuple[Array, Table]:

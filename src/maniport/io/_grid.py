@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -61,6 +61,11 @@ class Grid:
         width = Counter(map(len, reversed(head))).most_common(1)[0][0]
         used = max(sum(map(bool, row[:width])) for row in head)
         n_titles = next((i for i, row in enumerate(head) if not _is_title(row, used)), 0)
+        if len(head) > n_titles + 2 and any(
+            head[n_titles][width + 1 :]
+        ):  # an instrument's settings
+            second, third = (any(map(is_number, row)) for row in head[n_titles + 1 :][:2])
+            n_titles += third and not second
         titles, (first, *rest) = head[:n_titles], head[n_titles:]
         if first[0] == "#" and len(first) == width + 1:  # as numpy.savetxt writes a header
             first = first[1:]
@@ -106,8 +111,11 @@ class Grid:
         names = restore(pl.Series(list(first))).fill_null("").to_list()
         left_out = [(repr(title), "a title") for title in self.titles]
         start = int(named)
-        while named and self._is_axis(start) and self.head[start][0] not in options.keep:
-            left_out.append((self.head[start][0], "a second header; --keep keeps it"))
+        while named and self._is_heading(start, options):
+            if len(set(names)) < len(names) and all(self.head[start][i] for i in self.numeric[1:]):
+                names = _under_groups(names, self.head[start])
+            name, advice = self.head[start][0], "; --keep keeps it" * self._is_axis(start)
+            left_out.append((name or f"row {self.lines[start]}", f"a second header{advice}"))
             start += 1
         if start == len(self.head):
             raise InputError(f"{self.path} has a header but no rows.")
@@ -149,8 +157,20 @@ class Grid:
             )
         return False
 
+    def _is_heading(self, row: int, options: Options) -> bool:
+        """Whether a row below the header is more of it: an axis, units, or names under groups."""
+        if row + 1 >= len(self.head) or (first := self.head[row][0]) in options.keep:
+            return False
+        if options.transpose or plain(first) == plain(options.label or "?"):  # a row of labels
+            return self._is_axis(row)
+        cells = {self.head[row][i] for i in self.numeric} - {"", *options.missing}
+        words = [c for c in cells if c[0] not in "<>#" and holds_numbers([c]) is False]
+        # A sample may have a word or two throughout, such as "failed", but then it has a name.
+        fewest = 1 if plain(first) in ("", "unit", "units") and len(self.numeric) > 1 else 3
+        return len(cells) == len(words) >= fewest or self._is_axis(row)
+
     def _is_axis(self, row: int) -> bool:
-        """Whether a row runs one way, like wavelengths, and lies far from the rows below it."""
+        """Whether a row runs one way, like wavelengths or years, and is unlike those below."""
         inner = self.numeric[-1000:][1:-1]  # the outer columns may be IDs or labels
         if len(inner) < 3 or len(self.head) < row + 3:
             return False
@@ -160,7 +180,10 @@ class Grid:
         values = below.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         is_far = np.maximum(low - axis, axis - high) > high - low
-        return bool(abs(np.sign(np.diff(axis)).mean()) == 1 and is_far.mean() > 0.5)
+        steps = np.diff(np.vstack([axis, values.reshape(-1, len(inner))]))
+        is_even = np.ptp(steps, axis=1) < 0.1 * np.abs(steps[:, 0])
+        is_ruler = len(inner) > 3 and axis.min() > 100 and is_even[0] and not is_even[1:].any()
+        return bool(abs(np.sign(steps[0]).mean()) == 1 and (is_far.mean() > 0.5 or is_ruler))
 
     def _refuse_grouping_points(self, names: list[str]) -> None:
         """In a column with 987 and no other kind of fraction, 1.264 is likely to mean 1264."""
@@ -172,6 +195,15 @@ class Grid:
                     f"{self.path}, column {names[i]!r}: in {grouped[0]!r}, the point may be a "
                     "decimal mark or may group thousands. Save it with no grouping."
                 )
+
+
+def _under_groups(groups: list[str], names: list[str]) -> list[str]:
+    """The lower of two headers. A name that repeats takes its group's, which may span columns."""
+    counts, spread = Counter(names), accumulate(groups, lambda last, group: group or last)
+    return [
+        f"{spanning}_{name}" if name and counts[name] > 1 else name or group
+        for group, spanning, name in zip(groups, spread, names, strict=True)
+    ]
 
 
 def _is_title(row: list[str], n_columns: int) -> bool:

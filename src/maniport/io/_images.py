@@ -26,7 +26,10 @@ _MOST_PIXELS = 80_000_000
 def read_images(folder: Path, options: Options) -> Iterator[Table]:
     """Each picture as a row of pixels from 0 to 1: upright, square, and grey if all of them are."""
     if options.like and not options.like.image:
-        raise InputError(f"{folder} is a folder, but the features are not those of pictures.")
+        raise InputError(
+            f"{folder} holds no 10x matrix or Parquet parts, and the features are not those of "
+            "pictures. Name a file or folder inside it."
+        )
     side, mode = (options.like and options.like.image) or (_SIDE, None)
     names, closed = _files(folder)
     for rows in options.batches(len(names), 3 * side**2):

@@ -10,13 +10,16 @@ import polars as pl
 
 from maniport._types import Array, Matrix
 from maniport.columns.cells import Sheet, text_of
-from maniport.columns.names import positions
+from maniport.columns.names import plain, positions
 from maniport.columns.numbers import holds_numbers, is_typed, to_numbers
 from maniport.columns.roles import Role, Roles, assign_roles
 from maniport.columns.rows import samples_of
 from maniport.columns.schema import Schema
 from maniport.io._table import Options, Table
 from maniport.io._text import category_of, restore
+
+#: Numbers that featureCounts and the like put before the samples' columns.
+_OF_GENES = {"chr", "start", "end", "length", "gene length", "entrez gene id"}
 
 
 def tables_of(sheets: Iterator[Sheet], options: Options) -> Iterator[Table]:
@@ -98,7 +101,8 @@ def _transposed(sheets: list[Sheet], heading: int) -> Sheet:
     frame = pl.concat(frames, how="vertical_relaxed").filter(~pl.all_horizontal(pl.all().is_null()))
     # Leading columns of text describe the features, as a gene's symbol and chromosome do.
     numeric = (holds_numbers(text_of(column[:200]).drop_nulls().to_list()) for column in frame)
-    start = max(next((i for i, own in enumerate(numeric) if own), 1), int(sheet.named))
+    samples = (i for i, own in enumerate(numeric) if own and plain(sheet.names[i]) not in _OF_GENES)
+    start = max(next(samples, 1), int(sheet.named))
     names = restore(frame[:, heading]).fill_null("").to_list()
     names = names if start else [str(i + 1) for i in range(len(names))]
     columns = frame[:, start:].transpose().get_columns()

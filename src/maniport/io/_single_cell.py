@@ -17,6 +17,7 @@ from maniport.columns.roles import Role
 from maniport.columns.schema import Schema
 from maniport.io._arrays import in_batches, named_vector, vector
 from maniport.io._csv import joined_text
+from maniport.io._features import without
 from maniport.io._limits import check_expansion
 from maniport.io._sources import blaming
 from maniport.io._table import Options, Table
@@ -141,20 +142,12 @@ def _with_genes(
 ) -> Iterator[Table]:
     X = sp.csr_array(table.X) if sp.issparse(table.X) else table.X
     scale = scale_of(X, are_genes=True) if 0 not in X.shape else None
-    ignored = selected(names, options.ignore)
-    kept = [j for j in range(len(names)) if j not in ignored]
-    aliases = {k: [v[j] for j in kept] for k, v in aliases.items() if 2 * len(set(v)) > len(v)}
-    schema = replace(
-        table.schema,
-        n_features=len(kept),
-        feature_names=[names[j] for j in kept],
-        aliases=aliases,
-        scale=scale,
-    )
-    left_out = [(names[j], Role.IGNORED.value) for j in sorted(ignored)]
-    return in_batches(
-        replace(table, X=X[:, kept] if ignored else X, schema=schema, left_out=left_out), options
-    )
+    aliases = {key: own for key, own in aliases.items() if 2 * len(set(own)) > len(own)}
+    if names == list(map(str, range(len(names)))):  # as AnnData numbers genes that have no names
+        names = next(iter(aliases.values()), [])
+    schema = replace(table.schema, feature_names=names or None, aliases=aliases, scale=scale)
+    ignored = dict.fromkeys(selected(names, options.ignore), Role.IGNORED.value)
+    return in_batches(without(replace(table, X=X, schema=schema), ignored), options)
 
 
 def add_to_obs(obs: Any, results: Mapping[str, Any]) -> None:

@@ -30,12 +30,15 @@ def on_scale(table: Table, own: Scale | None, goal: Scale | None, owner: str) ->
     """Counts become the logarithms that `owner` holds, if those can be reproduced."""
     if not (own and goal):
         return table
-    if "counts" not in (kinds := {own.kind, goal.kind}) or kinds <= {"counts", "other values"}:
+    if (kinds := {own.kind, goal.kind}) == {"logarithms", "centred values"}:
+        note = f"It holds {own.kind}, but {owner} holds {goal.kind}. One scale would be safer."
+        return replace(table, notes=[*table.notes, note])
+    if "counts" not in kinds or kinds <= {"counts", "other values"}:
         return table
     if not goal.base:
         raise InputError(
             f"{table.path} holds {own.kind}, but {owner} holds {goal.kind}. Give both on one "
-            "scale, such as their counts: name the layer, as in FILE:counts or FILE:raw."
+            "scale, such as their counts: name the layer, as in FILE:counts, FILE:raw or use_rep."
         )
     scaled = f"scaled to {goal.total:,.0f} a row and " if goal.total else ""
     note = f"Its counts were {scaled}turned into logarithms, as in {owner}."

@@ -43,7 +43,7 @@ def open_workbook(path: Path, name: str | None) -> Grid:
         check_archive(path)
         book = CalamineWorkbook.from_path(path)
         names = [own for own in book.sheet_names if name in (None, own)]
-        sheets = [book.get_sheet_by_name(own, load_merged_cells=False) for own in names]
+        sheets = [book.get_sheet_by_name(own, load_merged_cells=True) for own in names]
     sheets = [s for s in sheets if min(s.height, s.width) > 1] or [s for s in sheets if s.height]
     if len(sheets) != 1:
         raise InputError(
@@ -52,6 +52,9 @@ def open_workbook(path: Path, name: str | None) -> Grid:
         )
     check_expansion(path, 32 * (sheets[0].total_height + 1) * (sheets[0].total_width + 1))
     cells = sheets[0].to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    for (top, left), (bottom, _) in sheets[0].merged_cell_ranges or ():
+        for row in cells[top + 1 : bottom + 1]:  # a cell that spans rows belongs to each
+            row[left : left + 1] = cells[top][left : left + 1]
     rows = [row[(sheets[0].start or (0, 0))[1] :] for row in cells]
     return Grid.of(path, enumerate((list(map(_text, row)) for row in rows), 1), Worksheet(rows))
 
