@@ -93,11 +93,11 @@ def vector(values: Array) -> pl.Series:
     return pl.Series(texts, dtype=pl.String)
 
 
-def named_vector(vectors: Mapping[str, Array], wanted: str | None) -> tuple[str | None, Any]:
+def named_vector(vectors: Mapping[str, Any], wanted: str | None) -> tuple[str | None, Any]:
     """The name and the text of the `wanted` vector, if there is one."""
     if (place := position(names := list(vectors), wanted)) is None:
         return None, None
-    return names[place], vector(vectors[names[place]]).to_numpy()
+    return names[place], vector(np.asarray(vectors[names[place]])).to_numpy()
 
 
 def _from_arrays(

@@ -23,7 +23,7 @@ from maniport._errors import InputError
 from maniport.columns.cells import is_number
 from maniport.columns.numbers import holds_numbers
 from maniport.columns.rows import shape_of
-from maniport.io._grid import HEAD_ROWS, Cells, Grid
+from maniport.io._grid import HEAD_ROWS, Cells, Grid, as_columns
 from maniport.io._limits import check_expansion
 from maniport.io._sources import blaming, open_bytes
 from maniport.io._table import Options
@@ -55,7 +55,7 @@ class TextFile:
             typed = set() if grid.decimal_comma and re.search(rb"\.\d{3}\b", data) else floats
             columns = self._regular(block, grid, line, typed)
             if not columns or self._may_be_ragged(columns, grid, data):
-                columns = _as_columns(self._checked_cells(data, grid, line), grid.width, typed)
+                columns = as_columns(self._checked_cells(data, grid, line), grid.width, typed)
             spans = np.ones(len(columns[0]), np.intp)
             for column in columns:
                 if column.dtype == pl.String and column.str.contains("\n", literal=True).any():
@@ -123,16 +123,6 @@ class TextFile:
         cells = [cell if "\n" in cell else cell.replace(self.delimiter, "") for cell in row]
         first, *_, last = self.delimiter.join(cells).split("\n")
         return all(_is_row(line.split(self.delimiter), grid) for line in (first, last))
-
-
-def _as_columns(cells: Iterator[str], width: int, floats: set[int]) -> list[pl.Series]:
-    """Rows that lie end to end. A column with a word stays text, so that the word can be named."""
-    parts = map(pl.Series, iter(lambda: list(islice(cells, _SAMPLE)), []))
-    text = pl.concat([pl.Series(dtype=pl.String), *parts], rechunk=True).replace("", None)
-    numbers = text.cast(pl.Float64, strict=False)
-    has_words = (numbers.is_null() != text.is_null()).to_numpy().reshape(-1, width).any(axis=0)
-    kinds = (numbers if i in floats and not has_words[i] else text for i in range(width))
-    return [own.gather_every(width, i) for i, own in enumerate(kinds)]
 
 
 def _is_footnote(row: list[str], width: int, shapes: set[str]) -> bool:

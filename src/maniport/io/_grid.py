@@ -197,6 +197,16 @@ class Grid:
                 )
 
 
+def as_columns(cells: Iterator[str], width: int, floats: set[int]) -> list[pl.Series]:
+    """Rows that lie end to end. A column with a word stays text, so that the word can be named."""
+    parts = map(pl.Series, iter(lambda: list(islice(cells, 1 << 20)), []))
+    text = pl.concat([pl.Series(dtype=pl.String), *parts], rechunk=True).replace("", None)
+    numbers = text.cast(pl.Float64, strict=False)
+    has_words = (numbers.is_null() != text.is_null()).to_numpy().reshape(-1, width).any(axis=0)
+    kinds = (numbers if i in floats and not has_words[i] else text for i in range(width))
+    return [own.gather_every(width, i) for i, own in enumerate(kinds)]
+
+
 def _under_groups(groups: list[str], names: list[str]) -> list[str]:
     """The lower of two headers. A name that repeats takes its group's, which may span columns."""
     counts, spread = Counter(names), accumulate(groups, lambda last, group: group or last)

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from maniport._errors import InputError
 from maniport._types import Matrix
 from maniport.columns.counts import scale_of
-from maniport.columns.names import listing, positions, selected
+from maniport.columns.names import listing, selected
 from maniport.columns.roles import Role
 from maniport.columns.schema import Schema
 from maniport.io._arrays import in_batches, named_vector, vector
@@ -74,14 +74,10 @@ def part_of(name: str, adata: Any, key: str | None) -> tuple[Matrix, Any]:
 
 def cells_table(path: Path, X: Matrix, obs: Any, var: Any, options: Options) -> Iterator[Table]:
     """AnnData's parts as a table. Without `var`, the features are not genes."""
-    asked = positions(
-        names := list(map(str, obs.columns)), filter(None, (options.label, options.id))
-    )
-    vectors = {names[i]: obs.iloc[:, i].to_numpy(object) for i in asked if i is not None}
-    label, labels = named_vector(vectors, options.label)
-    id_, ids = named_vector(vectors, options.id)
-    ids = vector(obs.index.to_numpy(object)).to_numpy() if ids is None else ids
     others = {str(name): _series(column) for name, column in obs.items()}
+    label, labels = named_vector(others, options.label)
+    id_, ids = named_vector(others, options.id)
+    ids = vector(obs.index.to_numpy(object)).to_numpy() if ids is None else ids
     table = Table(path, X, ids, labels, Schema(X.shape[1], None, label, id_), others=others)
     if var is None:
         return in_batches(table, options)

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from maniport._errors import InputError
 from maniport.columns.names import listing
-from maniport.io._grid import Cells, Grid
+from maniport.io._grid import Cells, Grid, as_columns
 from maniport.io._limits import check_archive, check_expansion
 from maniport.io._sources import blaming
 from maniport.io._text import as_text
@@ -24,13 +23,8 @@ class Worksheet:
     def cells(self, grid: Grid, line: int, floats: set[int], streaming: bool) -> Iterator[Cells]:
         """The rows from `line` on, with the columns in `floats` as numbers if they all are."""
         rows = self.rows[line - 1 :]
-        columns = [
-            pl.Series(cells, dtype=pl.Float64)
-            if i in floats and set(map(type, cells)) <= {float, type(None)}
-            else pl.Series(list(map(_text, cells)), dtype=pl.String)
-            for i, cells in enumerate([row[j] for row in rows] for j in range(grid.width))
-        ]
-        yield columns, line + np.arange(len(rows))
+        cells = (_text(cell) for row in rows for cell in row)
+        yield as_columns(cells, grid.width, floats), line + np.arange(len(rows))
 
 
 def open_workbook(path: Path, name: str | None) -> Grid:
