@@ -84,7 +84,8 @@ def test_footers_are_listed(footer, n_rows, frame, saved):
 
 def test_a_last_sample_is_no_footer(frame, saved):
     assert read(saved(frame.to_csv() + "s24,,,,"), label="kind").ids[-1] == "s24"
-    for text in (frame.to_csv() + "s24", frame.to_csv().replace("s9,", "a note\ns9,")):
+    whole = frame.to_csv()
+    for text in (whole + "s24", whole + "NA", whole.replace("s9,", "a note\ns9,")):
         with pytest.raises(InputError, match="it has 1 cells"):
             read(saved(text))
 

@@ -126,8 +126,8 @@ class TextFile:
 
 
 def _is_footnote(row: list[str], width: int, shapes: set[str]) -> bool:
-    is_short = not any(row[min(2, width) :])
-    return is_short and shape_of(row[0]) not in shapes and not any(map(is_number, row))
+    is_worded = holds_numbers(row[:1]) is False and not any(map(is_number, row))
+    return is_worded and shape_of(row[0]) not in shapes and not any(row[min(2, width) :])
 
 
 def _is_row(cells: list[str], grid: Grid) -> bool:

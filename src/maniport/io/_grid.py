@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -181,7 +181,7 @@ class Grid:
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         is_far = np.maximum(low - axis, axis - high) > high - low
         steps = np.diff(np.vstack([axis, values.reshape(-1, len(inner))]))
-        is_even = np.ptp(steps, axis=1) < 0.1 * np.abs(steps[:, 0])
+        is_even: Array = np.ptp(steps, axis=1) < 0.1 * np.abs(steps[:, 0])
         is_ruler = len(inner) > 3 and axis.min() > 100 and is_even[0] and not is_even[1:].any()
         return bool(abs(np.sign(steps[0]).mean()) == 1 and (is_far.mean() > 0.5 or is_ruler))
 
@@ -209,10 +209,10 @@ def as_columns(cells: Iterator[str], width: int, floats: set[int]) -> list[pl.Se
 
 def _under_groups(groups: list[str], names: list[str]) -> list[str]:
     """The lower of two headers. A name that repeats takes its group's, which may span columns."""
-    counts, spread = Counter(names), accumulate(groups, lambda last, group: group or last)
+    counts, spread = Counter(names), pl.Series(groups).replace("", None).forward_fill()
     return [
         f"{spanning}_{name}" if name and counts[name] > 1 else name or group
-        for group, spanning, name in zip(groups, spread, names, strict=True)
+        for group, spanning, name in zip(groups, spread.fill_null(""), names, strict=True)
     ]
 
 
