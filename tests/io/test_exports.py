@@ -174,3 +174,20 @@ def test_counts_beside_other_columns(kind, rng, saved, tmp_path):
     with pytest.warns(UserWarning, match="into logarithms|transposed"):
         X = read(path, like=source).X
     assert_allclose(sp.csr_array(X).toarray(), logs)
+
+
+def test_a_plate_map(frame, saved):
+    plates, wells = [1] * 12 + [2] * 12, [*range(1, 13)] * 2
+    data = frame[list("abc")].assign(
+        Metadata_Plate=plates, Metadata_Well=[f"A{well:02}" for well in wells]
+    )
+    layout = frame[["kind"]].assign(Plate=plates, Well=[f"A{well}" for well in wells])[::-1]
+    labels = saved(layout, "map.csv")
+    assert_samples(read(saved(data), labels=labels, label="kind"), frame)
+    with pytest.warns(UserWarning, match="the labels were taken in order"):
+        read(saved(frame[list("abc")]), labels=labels, label="kind")
+
+
+def test_the_name_of_an_index_below_two_headers(frame, saved):
+    grouped = frame.set_axis(pd.MultiIndex.from_product([["all"], frame.columns]), axis=1)
+    assert_samples(read(saved(grouped.rename_axis("sample").to_csv()), label="kind"), frame)

@@ -161,6 +161,8 @@ class Grid:
         """Whether a row below the header is more of it: an axis, units, or names under groups."""
         if row + 1 >= len(self.head) or (first := self.head[row][0]) in options.keep:
             return False
+        if row > 1 and not (self.head[0][0] or any(self.head[row][1:])):
+            return True  # below two headers, pandas gives the index's name a row of its own
         if options.transpose or plain(first) == plain(options.label or "?"):  # a row of labels
             return self._is_axis(row)
         cells = {self.head[row][i] for i in self.numeric} - {"", *options.missing}

@@ -95,6 +95,9 @@ def labelled(table: Table, file: LabelFile, name: str | None, keep: tuple[str, .
         labels = _agreed(table, file, cells, joins)
     else:
         labels = _in_order(table, file, cells, headed=named is not None)
+        if len(columns) > 1:
+            note = f"No column joins it to {file.path.name}, so the labels were taken in order."
+            table = replace(table, notes=[*table.notes, note])
     table = replace(table, labels=np.array([label or None for label in labels], object))
     return _without_keys(table, joins, cells[0], keep)
 
@@ -107,7 +110,8 @@ def _joins(table: Table, free: dict[int, list[str]]) -> list[_Join]:
         return _Join(names, keys, _rows_of(table, own, theirs))
 
     names = [*table.others, *(table.schema.feature_names or ())]
-    places = zip(free, positions(names, [own[0] for own in free.values()]), strict=True)
+    headings = [_unprefixed(own[0]) for own in free.values()]
+    places = zip(free, positions(list(map(_unprefixed, names)), headings), strict=True)
     shared = {i: names[j] for i, j in places if j is not None}
     keys = [i for i in free if _may_be_ids(free[i])]
     joins = [join([shared[i]], [i]) for i in shared if len(set(free[i])) == len(free[i])]
@@ -126,6 +130,11 @@ def _joins(table: Table, free: dict[int, list[str]]) -> list[_Join]:
         is_in_order = together.rows == [[row + 1] for row in range(len(table.ids))]
         joins += [] if is_in_order and len(shared) == 1 else [together]
     return joins
+
+
+def _unprefixed(name: str) -> str:
+    """CellProfiler's ``Metadata_Well`` is a plate map's ``Well``."""
+    return re.sub(r"^(Image_)?Metadata_", "", name)
 
 
 def _merged(columns: list[list[str]]) -> list[str]:
@@ -188,8 +197,8 @@ def _rows_of(table: Table, ids: list[str], cells: list[str]) -> list[list[int]]:
 
 
 def _loosely(id_: str) -> str:
-    """An ID without what spreadsheets and people change: case, and a whole number's zeros."""
-    return re.sub(r"^0*(\d+?)(\.0)?$", r"\1", plain(id_))
+    """An ID without what spreadsheets and people change: case, and zeros as in 007 or A01."""
+    return re.sub(r"^([a-p]?)0*(\d+?)(\.0)?$", r"\1\2", plain(id_))
 
 
 def _agreed(table: Table, file: LabelFile, cells: list[str], joins: list[_Join]) -> list[str]:

@@ -83,8 +83,8 @@ def read(
     table = read_table(path, options, labels)
     if schema is None:
         check_columns([table], options if labels is None else replace(options, label=None))
-        return table
-    table = follower(table, schema, keep)(table)
+    else:
+        table = follower(table, schema, keep)(table)
     for note in table.notes:
         warnings.warn(f"{table.path}: {note}", stacklevel=2)
     return table
