@@ -15,6 +15,7 @@ X = np.arange(1.0, 16).reshape(5, 3)
 LABELS = ["1", "2", "2", "1", "3"]
 
 
+@pytest.mark.filterwarnings("ignore:.*taken in order")
 def test_npy_is_mapped_and_takes_a_label_file(tmp_path):
     np.save(tmp_path / "X.npy", X.astype(np.float32))
     np.save(tmp_path / "y.npy", np.array(LABELS, float))

@@ -183,8 +183,8 @@ class Grid:
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         is_far = np.maximum(low - axis, axis - high) > high - low
         steps = np.diff(np.vstack([axis, values.reshape(-1, len(inner))]))
-        is_even: Array = np.ptp(steps, axis=1) < 0.1 * np.abs(steps[:, 0])
-        is_ruler = len(inner) > 3 and axis.min() > 100 and is_even[0] and not is_even[1:].any()
+        is_even, *others = np.less(np.ptp(steps, axis=1), 0.1 * np.abs(steps[:, 0])).tolist()
+        is_ruler = len(inner) > 3 and axis.min() > 100 and is_even and not any(others)
         return bool(abs(np.sign(steps[0]).mean()) == 1 and (is_far.mean() > 0.5 or is_ruler))
 
     def _refuse_grouping_points(self, names: list[str]) -> None:

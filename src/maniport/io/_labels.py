@@ -95,7 +95,7 @@ def labelled(table: Table, file: LabelFile, name: str | None, keep: tuple[str, .
         labels = _agreed(table, file, cells, joins)
     else:
         labels = _in_order(table, file, cells, headed=named is not None)
-        if len(columns) > 1:
+        if len(columns) > 1 and set(positions(table.columns, headings)) == {None}:
             note = f"No column joins it to {file.path.name}, so the labels were taken in order."
             table = replace(table, notes=[*table.notes, note])
     table = replace(table, labels=np.array([label or None for label in labels], object))

@@ -29,7 +29,7 @@ def tables_of(sheets: Iterator[Sheet], options: Options) -> Iterator[Table]:
     sheets, notes, roles = chain([first], sheets), [], None
     if (heading := _turned_by(first, options)) is not None:
         sheets = iter([_transposed(list(sheets), heading)])
-        notes = ["Its samples were columns, so it was transposed."]
+        notes = [] if options.transpose else ["Its samples were columns, so it was transposed."]
     for sheet in (samples_of(sheet, options.keep) for sheet in sheets):
         if len(sheet.lines):
             roles = roles or assign_roles(sheet, options)
