@@ -204,8 +204,8 @@ def as_columns(cells: Iterator[str], width: int, floats: set[int]) -> list[pl.Se
     parts = map(pl.Series, iter(lambda: list(islice(cells, 1 << 20)), []))
     text = pl.concat([pl.Series(dtype=pl.String), *parts], rechunk=True).replace("", None)
     numbers = text.cast(pl.Float64, strict=False)
-    has_words = (numbers.is_null() != text.is_null()).to_numpy().reshape(-1, width).any(axis=0)
-    kinds = (numbers if i in floats and not has_words[i] else text for i in range(width))
+    n_words = (numbers.is_null() != text.is_null()).to_numpy().reshape(-1, width).sum(axis=0)
+    kinds = (numbers if i in floats and not n_words[i] else text for i in range(width))
     return [own.gather_every(width, i) for i, own in enumerate(kinds)]
 
 
