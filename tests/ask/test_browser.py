@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 COMMAND = [sys.executable, "-m", "maniport"]
+ASK = "ask dark light --question <b>Which?"
 
 
 @pytest.fixture
@@ -40,19 +42,8 @@ def serve(tmp_path):
             )
     servers = []
 
-    def serve(port=0):
-        call = [
-            *COMMAND,
-            "ask",
-            "dark",
-            "light",
-            "--answers",
-            "answers.csv",
-            "--port",
-            str(port),
-            "--question",
-            "<b>Which?",
-        ]
+    def serve(arguments, port=0):
+        call = [*COMMAND, *arguments.split(), "--answers", "answers.csv", "--port", str(port)]
         servers.append(
             server := subprocess.Popen(call, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
         )
@@ -89,7 +80,7 @@ def test_answer_undo_kill_resume_and_align(page, serve, tmp_path):
 
     requested = []
     page.on("request", lambda request: requested.append(request.url))
-    server, address, port = serve()
+    server, address, port = serve(ASK)
     page.goto(address)
     saved(0)
     expect(page.locator("h1")).to_have_text("<b>Which?")
@@ -110,7 +101,7 @@ def test_answer_undo_kill_resume_and_align(page, serve, tmp_path):
     server.wait()
     page.keyboard.press("ArrowLeft")
     expect(page.locator("#notice")).to_contain_text("not running")
-    serve(port)
+    serve(ASK, port)
     page.reload()
     saved(10)
     for n in range(11, 21):
@@ -140,3 +131,58 @@ def test_answer_undo_kill_resume_and_align(page, serve, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("h1")).to_have_text("Alignment of dark and light")
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") >= 25
+
+
+def test_label_undo_kill_resume_and_adapt(page, serve, tmp_path):
+    rng, names = np.random.default_rng(0), ["<b>left", "right", "top"]
+    (tmp_path / "new").mkdir()
+    for kind in range(3):
+        (tmp_path / "old" / names[min(kind, 1)]).mkdir(parents=True, exist_ok=True)
+        for i in range(15):
+            pixels = rng.integers(60, size=(2, 8, 8), dtype=np.uint8)
+            pixels[[np.s_[..., :4], np.s_[..., 4:], np.s_[:, :4]][kind]] += 150
+            Image.fromarray(pixels[0] + 40).save(tmp_path / "new" / f"{kind}-{i}.png")
+            if kind < 2:
+                Image.fromarray(pixels[1]).save(tmp_path / "old" / names[kind] / f"{i}.png")
+
+    def saved(n):
+        expect(page.locator("#count")).to_have_text(re.compile(f"^{n} label"))
+        page.wait_for_timeout(270)
+
+    def label(n):
+        id_ = page.locator("#row img").get_attribute("alt")
+        if id_[0] == "0":
+            page.keyboard.press("1")
+        elif id_[0] == "1":
+            page.locator("#likely button", has_text="right").click()
+        else:
+            page.keyboard.type("ntop\n")
+        saved(n)
+        return id_
+
+    server, address, port = serve("label old new")
+    page.goto(address)
+    saved(0)
+    expect(page.locator("#likely strong")).to_have_text(names[:2])
+    expect(page.locator("#likely img")).to_have_count(6)
+    ids = [label(n) for n in range(1, 7)]
+    page.keyboard.press("u")
+    saved(5)
+    assert label(6) == ids[-1]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    server.kill()
+    server.wait()
+    serve("label old new", port)
+    page.reload()
+    saved(6)
+    ids += [label(n) for n in range(7, 11)]
+    expect(page.locator("#ranges .step").last).to_have_text("10", timeout=60_000)
+    given = pd.read_csv(tmp_path / "answers.csv")
+    assert given.iloc[:, :2].to_numpy().tolist() == [[id_, names[int(id_[0])]] for id_ in ids]
+
+    call = [*COMMAND, "adapt", "old", "new", "--known", "answers.csv", "-o", "out.csv", "--json"]
+    summary = json.loads(subprocess.run(call, cwd=tmp_path, check=True, capture_output=True).stdout)
+    assert (summary["n_known"], summary["new_classes"]) == (10, ["top"])
+    out = pd.read_csv(tmp_path / "out.csv")
+    assert np.mean(out["prediction"] == [names[int(id_[0])] for id_ in out["id"]]) > 0.9

@@ -27,7 +27,7 @@ def test_adapt_save_and_apply(run, plants):
     assert summary["accuracy"] > 0.95
     assert summary["inputs"][1] == {"path": "new.csv", "rows": 90, "features": 6, "ignored": []}
     out = table("out.csv")
-    assert out.columns == ["id", "prediction", "confidence"]
+    assert out.columns == ["id", "prediction", "confidence", "novelty", "unadapted"]
     assert out["id"].to_list() == plants["new"]["id"].tolist()
     assert set(out["prediction"]) == {"'=1+1", "<b>007</b>", "café"}
     assert "<b>007" not in Path("report.html").read_text("utf-8")
@@ -67,6 +67,8 @@ def test_several_sources_and_ignored_columns(run, plants):
         (f"{ADAPT} --report old.csv/r.html", "not a folder"),
         (f"{ADAPT} -o out.xlsx", "end the name in .csv"),
         (f"{ADAPT} --method gfk --save model", "--save needs"),
+        (f"{ADAPT} --method gfk --shift none", "need the default method"),
+        (f"{ADAPT} --known gone.csv", "gone.csv does not exist"),
         ("apply old.csv new.csv -o out.csv", "not a maniport model"),
     ],
 )
@@ -120,8 +122,9 @@ def test_every_format_gives_the_same_predictions(suffix, run, digits):
     labels = {"npy": "--labels old.npy.txt", "svm": ""}.get(suffix, "--label digit")
     run(f"adapt old.{suffix} new.{suffix} {labels} -o out.csv")
     found, clean = table("out.csv"), table("clean.csv")
-    assert found.drop("confidence").equals(clean.drop("confidence"))
-    assert np.allclose(*(out["confidence"].cast(float) for out in (found, clean)), atol=1e-3)
+    numbers = ["confidence", "novelty"]
+    assert found.drop(numbers).equals(clean.drop(numbers))
+    assert np.allclose(*(out[numbers].cast(pl.Float64) for out in (found, clean)), atol=1e-3)
 
 
 def test_picture_folders(run, digits):
@@ -139,9 +142,13 @@ def test_picture_folders(run, digits):
 def test_demo(run):
     summary = run("demo -o pictures")
     assert summary["adapt"]["after"] > summary["adapt"]["before"] + 0.05
+    assert summary["adapt"]["with_ten_labels"] > summary["adapt"]["after"]
     assert summary["align"]["after"] > 0.93
     assert all(Image.open(name).width > 500 for name in summary["outputs"])
-    assert run("adapt pictures/old.csv pictures/new.csv --label digit -o p.csv")["accuracy"] > 0.75
+    again = run(
+        "adapt pictures/old.csv pictures/new.csv --label digit --known pictures/known.csv -o p.csv"
+    )
+    assert (again["n_known"], again["accuracy"] > 0.75) == (10, True)
     sets = "pictures/curve.csv pictures/roll.csv"
     assert run(f"align {sets} --triplets pictures/answers.csv -o out")["cv_score"] > 0.9
 
@@ -159,7 +166,7 @@ def test_labels_that_other_programs_wrote(run, plants):
     assert second.startswith("The label 'NA' counts as a class.")
 
 
-@pytest.mark.parametrize("command", ["", "demo", "adapt", "align", "apply", "ask"])
+@pytest.mark.parametrize("command", ["", "demo", "adapt", "align", "apply", "ask", "label"])
 def test_help_has_an_example_and_loads_no_numerical_library(command):
     call = [sys.executable, "-X", "importtime", "-m", "maniport", *command.split(), "--help"]
     done = subprocess.run(call, capture_output=True, text=True, check=True)

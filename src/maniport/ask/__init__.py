@@ -1,1 +1,1 @@
-"""A local page that collects comparisons."""
+"""Local pages that collect comparisons and labels."""

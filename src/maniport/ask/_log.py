@@ -1,65 +1,22 @@
-"""The file of answers. A row is on disk before `append` returns."""
+"""A journal of questions about three rows."""
 
-import io
-import os
-from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
-from maniport._errors import InputError
-from maniport.columns.names import listing, positions
+from maniport.ask._journal import Journal, has_content
 from maniport.io._comparisons import RowIndex, read_triplets
-from maniport.io._csv import open_text
-from maniport.io._output import staged, write_rows
-from maniport.io._table import Options
 
 
 class Log:
-    """Questions under three `columns`, each with its time and participant."""
+    """Triplets under three `columns`. `earlier` are those that the file held at the start."""
 
     def __init__(self, path: Path, columns: tuple[str, ...], index: RowIndex) -> None:
-        self._path, self._index = path, index
-        self._names, self._delimiter = [*columns, "time", "participant"], ","
-        self._places: list[int | None] = list(range(5))
-        self._width = 5
-        self.earlier = np.empty((0, 3), np.intp)
-        if path.exists() and path.stat().st_size:
+        self._index, self.earlier = index, np.empty((0, 3), np.intp)
+        if has_content(path):
             self.earlier = read_triplets(path, index, header=columns).triplets
-            grid = open_text(path, Options())  # a spreadsheet may have saved it since
-            self._places, self._width = positions(grid.head[0], self._names), grid.width
-            self._delimiter = grid.source.delimiter
-            if not grid.source.is_plain or None in self._places[:3]:
-                raise InputError(
-                    f"To add to {path}, save it as CSV UTF-8 headed {listing(self._names)}."
-                )
+        self.journal = Journal(path, columns)
 
     def append(self, triplet: tuple[int, ...], participant: str) -> bytes:
-        """Add a row, and return it for `remove`."""
-        time = datetime.now(UTC).isoformat(timespec="milliseconds")
-        row = self._row([*map(self._index.full_name, triplet), time, participant or None])
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("a+b", buffering=0) as file:
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(size - 1, 0))
-            lead = self._row(self._names) if not size else b"" if file.read(1) == b"\n" else b"\n"
-            try:
-                if file.write(lead + row) != len(lead + row):
-                    raise OSError("The disk is full.")
-                os.fsync(file.fileno())
-            except OSError:
-                file.truncate(size)
-                raise
-        return row
-
-    def remove(self, row: bytes) -> None:
-        before, _, after = self._path.read_bytes().rpartition(row)
-        with staged() as staging, staging.open(self._path) as file:
-            file.write(before + after)
-
-    def _row(self, values: Sequence[str | None]) -> bytes:
-        cells = dict(zip(self._places, values, strict=True))
-        columns = {str(i): [cells.get(i)] for i in range(self._width)}
-        write_rows(out := io.BytesIO(), columns, self._delimiter, header=False)
-        return out.getvalue()
+        """Add a row, and return it for the journal's `remove`."""
+        return self.journal.append(list(map(self._index.full_name, triplet)), participant)

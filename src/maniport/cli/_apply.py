@@ -14,6 +14,7 @@ from maniport.cli._console import Summary
 from maniport.cli._hardware import on_device
 from maniport.cli._reading import Reading, only_numbers
 from maniport.cli._results import Columns, classify, coordinates
+from maniport.cli._trust import about_new_rows, new_rows
 from maniport.cli._writing import check_output, write_results
 from maniport.columns.frames import Columns as Features
 from maniport.columns.names import listing, positions
@@ -43,17 +44,21 @@ def run(
 
     def batches() -> Iterator[Columns]:
         left_out: dict[tuple[str, str], None] = {}
-        n_blanks = 0
+        n_blanks, n_new = 0, 0
         for table in read_batches(source, reading.options, schema):
             if not table.first_row:
                 reading.check_used([table])
             left_out |= dict.fromkeys(table.left_out)
             n_blanks += table.n_blanks
             table = table if takes_blanks else only_numbers(table, type(model).__name__)
-            yield {"id": table.ids} | compute(on_device(table.X, device))
+            result = compute(on_device(table.X, device))
+            n_new += len(new_rows(result))
+            yield {"id": table.ids} | result
             announce(f"{table.first_row + table.X.shape[0]:,} rows done")
         n_rows = table.first_row + table.X.shape[0]
         summary.read(replace(table, left_out=list(left_out)), n_rows, n_blanks)
+        if "novelty" in result:
+            summary.add(about_new_rows(n_new, n_rows), n_new=n_new)
 
     with staged() as staging:
         write_results(staging, output, batches(), source, replace(reading.options, like=schema))

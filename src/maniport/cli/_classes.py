@@ -7,9 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from maniport._errors import InputError
 from maniport.columns.names import listing, plain
 from maniport.io._table import Table
-from maniport.io._text import BLANKS
+from maniport.io._text import BLANKS, is_number
+
+_FEWEST_MEASUREMENTS = 8
 
 
 def agree_on_labels(tables: list[Table]) -> list[Table]:
@@ -38,3 +41,30 @@ def question_classes(tables: list[Table]) -> None:
             warnings.warn(f"The label {min(labels)!r} counts as a class. {advice}", stacklevel=1)
         elif len(labels) > 1 and len(key) > 1:
             warnings.warn(f"{listing(sorted(labels))} count as different classes.", stacklevel=1)
+
+
+def classes_of(tables: list[Table]) -> list[str]:
+    """The labels that any of the tables has, sorted."""
+    return sorted({label for t in tables if t.labels is not None for label in t.labels} - {None})
+
+
+def refuse_measurements(sources: list[Table]) -> None:
+    """Numbers that seldom repeat are a quantity, unless they count up as classes' codes do."""
+    classes, n_rows = classes_of(sources), sum(table.X.shape[0] for table in sources)
+    texts = [label for label in classes if plain(label) not in BLANKS]
+    if len(texts) < _FEWEST_MEASUREMENTS or sources[0].schema.image:
+        return
+    if not all(map(is_number, texts)):
+        return
+    values = np.array([float(text.replace(",", ".")) for text in texts])
+    are_whole = (values == values.round()).all()
+    if are_whole and np.ptp(values) < len(values):
+        return
+    if n_rows < (2 if are_whole else 4) * len(values):
+        name = sources[0].schema.label
+        raise InputError(
+            f"{sources[0].path}: the label{f' {name!r}' if name else ''} has {len(values):,} "
+            f"different numbers in {n_rows:,} rows, so it looks like a measurement, and maniport "
+            "predicts only classes. Group the values into a few ranges or, if each is a class, "
+            "put a letter before it."
+        )

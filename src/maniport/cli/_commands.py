@@ -1,6 +1,5 @@
 """The commands' arguments and help. The work is imported late, so that help is instant."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,37 @@ from typer import Argument, Option
 
 from maniport.cli._console import reporting
 from maniport.cli._hardware import hardware
+from maniport.cli._options import (
+    AdaptMethod,
+    AlignMethod,
+    Answers,
+    Browser,
+    Datasets,
+    Delimiter,
+    Device,
+    Domains,
+    Encoding,
+    Explanation,
+    Header,
+    Id,
+    Ignore,
+    Json,
+    Keep,
+    Known,
+    Label,
+    Labels,
+    Metric,
+    Missing,
+    Participant,
+    Port,
+    Report,
+    Save,
+    Scheduler,
+    Seed,
+    Shift,
+    Show,
+    Transpose,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -17,77 +47,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-class AdaptMethod(StrEnum):
-    ADAPTIVE = "adaptive"
-    TRANSPORT = "transport"
-    GFK = "gfk"
-    SGF = "sgf"
-    KSVD = "ksvd"
-    INTERPOLATION = "interpolation"
-
-
-class AlignMethod(StrEnum):
-    MANIFOLD = "manifold"
-    SDMA = "sdma"
-    LAPLACIAN = "laplacian"
-
-
-Label = Annotated[str | None, Option(metavar="COLUMN", help="The column of class labels.")]
-Labels = Annotated[
-    list[str] | None,
-    Option(
-        metavar="FILE", help="Labels for data with no label column: once for each input, in order."
-    ),
-]
-Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of row IDs.")]
-Ignore = Annotated[
-    list[str] | None,
-    Option(metavar="COLUMN...", help="Columns to leave out. 'Plate*' is a pattern."),
-]
-Keep = Annotated[
-    list[str] | None,
-    Option(metavar="COLUMN...", help="Columns or rows to use that would be left out."),
-]
-Missing = Annotated[
-    list[str] | None,
-    Option(metavar="CODE", help="What stands for a blank, as -9999 may. Repeat for more."),
-]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, such as shift-jis.")]
-Delimiter = Annotated[
-    str | None, Option(metavar="CHAR", help="Between cells: a character, tab or space.")
-]
-Transpose = Annotated[bool, Option("--transpose", help="The samples are columns, not rows.")]
-Header = Annotated[
-    bool | None,
-    Option(
-        "--header/--no-header",
-        help="Whether the first row names the columns. Usually plain to see.",
-    ),
-]
-Save = Annotated[Path | None, Option(metavar="MODEL", help="Save the model, for `maniport apply`.")]
-Report = Annotated[
-    Path | None, Option(metavar="HTML", help="Write a page that explains the result.")
-]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
-Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
-Datasets = Annotated[
-    list[str], Argument(metavar="DATASET...", help="Files or picture folders. NAME=PATH names one.")
-]
-Metric = Annotated[
-    str,
-    Option(
-        help="Distance within a data set: euclidean, standardized, cosine, correlation, "
-        "manhattan, jaccard or braycurtis."
-    ),
-]
-Device = Annotated[
-    str | None, Option(metavar="NAME", help="Predict with PyTorch there, as in cuda.")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Read Parquet and compute on this Dask cluster.")
-]
 
 
 def _show_version(wanted: bool) -> None:
@@ -134,10 +93,7 @@ def demo(
 @app.command()
 def adapt(
     context: typer.Context,
-    files: Annotated[
-        list[str],
-        Argument(metavar="SOURCE... TARGET", help="Labelled data, then the data to classify."),
-    ],
+    files: Domains,
     output: Annotated[
         Path,
         Option(
@@ -149,6 +105,8 @@ def adapt(
     ],
     label: Label = None,
     labels: Labels = None,
+    known: Known = None,
+    shift: Shift = Explanation.AUTO,
     id_: Id = None,
     ignore: Ignore = None,
     keep: Keep = None,
@@ -169,7 +127,7 @@ def adapt(
 ) -> None:
     """Classify unlabelled rows that have shifted away from the labelled ones.
 
-    Labels in the target serve only to report accuracy.
+    Labels in the target serve only to report accuracy. To learn from some, give --known.
 
     \b
     Example:
@@ -177,10 +135,48 @@ def adapt(
     """
     with reporting(as_json) as summary, hardware(device, scheduler):
         from maniport.cli._adapt import run
-        from maniport.cli._reading import Reading
+        from maniport.cli._task import Task
 
-        reading = Reading.of(context.params)
-        run(files, reading, method.value, seed, output, save, report, summary, device)
+        run(Task.of(context.params), method.value, output, save, report, summary, device)
+
+
+@app.command("label")
+def label_rows(
+    context: typer.Context,
+    files: Domains,
+    answers: Answers,
+    label: Label = None,
+    labels: Labels = None,
+    known: Known = None,
+    shift: Shift = Explanation.AUTO,
+    show: Show = None,
+    participant: Participant = "",
+    port: Port = 8765,
+    browser: Browser = True,
+    id_: Id = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    missing: Missing = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    transpose: Transpose = False,
+    seed: Seed = 0,
+) -> None:
+    """Label the few target rows that teach most, on a local page.
+
+    \b
+    Example:
+      maniport label old.csv new.csv --label species --answers known.csv
+      maniport adapt old.csv new.csv --label species --known known.csv -o predictions.csv
+    """
+    with reporting(False) as summary:
+        from maniport.cli._label import prepare
+        from maniport.cli._serving import serve
+        from maniport.cli._task import Task
+
+        page = prepare(Task.of(context.params), answers, participant, show or [], summary)
+    serve(page, port, browser)
 
 
 @app.command()
@@ -285,18 +281,14 @@ def apply(
 def ask(
     context: typer.Context,
     datasets: Datasets,
-    answers: Annotated[
-        Path, Option(metavar="CSV", help="Where answers are kept. A restart resumes.")
-    ],
+    answers: Answers,
     question: Annotated[
         str, Option(metavar="TEXT")
     ] = "Which of the two below is more like the one on top?",
-    show: Annotated[
-        list[str] | None, Option(metavar="COLUMN...", help="For tables: the columns to show.")
-    ] = None,
-    participant: Annotated[str, Option(metavar="NAME", help="Saved with each answer.")] = "",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8765,
-    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    show: Show = None,
+    participant: Participant = "",
+    port: Port = 8765,
+    browser: Browser = True,
     label: Label = None,
     id_: Id = None,
     ignore: Ignore = None,
@@ -318,8 +310,9 @@ def ask(
     """
     with reporting(False) as summary:
         from maniport import ManifoldAligner
-        from maniport.cli._ask import prepare, serve
+        from maniport.cli._ask import prepare
         from maniport.cli._reading import Reading
+        from maniport.cli._serving import serve
 
         reading = Reading.of(context.params)
         model = ManifoldAligner(metric=metric, warm_start=True, random_state=seed)

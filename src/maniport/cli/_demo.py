@@ -18,13 +18,16 @@ from maniport.cli._console import Summary
 from maniport.cli._results import Columns
 from maniport.datasets import make_surfaces, make_triplets, make_typed_digits
 from maniport.io._comparisons import TRIPLET_COLUMNS
+from maniport.io._known import KNOWN_COLUMNS
 from maniport.io._output import check_outputs, staged
 from maniport.metrics import triplet_accuracy
+
+_SAMPLES = ("old", "new", "known", "curve", "roll", "answers")
 
 
 def run(folder: Path, seed: int, summary: Summary) -> None:
     pictures = [folder / "adapt.png", folder / "align.png"]
-    samples = [folder / f"{name}.csv" for name in ("old", "new", "curve", "roll", "answers")]
+    samples = [folder / f"{name}.csv" for name in _SAMPLES]
     check_outputs(pictures + samples, [])
     (digits, adapted), (surfaces, aligned) = _adapt(seed, summary), _align(seed, summary)
     with staged() as staging:
@@ -38,7 +41,9 @@ def run(folder: Path, seed: int, summary: Summary) -> None:
     summary.wrote(pictures)
     if fresh:
         summary.add(f"The same data is there as sample files. In {folder}, try:")
-        summary.add("  maniport adapt old.csv new.csv --label digit -o predictions.csv")
+        adapt = "  maniport adapt old.csv new.csv --label digit"
+        summary.add(f"{adapt} -o predictions.csv")
+        summary.add(f"{adapt} --known known.csv -o predictions.csv")
         summary.add("  maniport align curve.csv roll.csv --triplets answers.csv -o aligned")
 
 
@@ -54,15 +59,23 @@ def _adapt(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:
     pixels, labels = load_digits(return_X_y=True)
     handwritten, (typed, truth) = pixels / 16, make_typed_digits()
     before = SVC().fit(handwritten, labels).score(typed, truth)
-    predicted = (
-        AdaptiveClassifier(random_state=seed).fit_domains(handwritten, labels, typed).predict(typed)
-    )
-    after = float(np.mean(predicted == truth))
+    model = AdaptiveClassifier(warm_start=True, random_state=seed)
+    after = model.fit_domains(handwritten, labels, typed).score(typed, truth)
+    first_estimate, given, asked = _estimate(model), np.full(len(typed), np.nan), []
+    announce("Learning from ten labels")
+    for _ in range(2):
+        asked += model.suggest(typed, 5).tolist()
+        given[asked] = truth[asked]
+        model.fit_domains(handwritten, labels, typed, given)
+    predicted = model.predict(typed)
+    labelled = float(np.mean((predicted == truth)[np.isnan(given)]))
     summary.add(
         f"Adapt: trained on handwritten digits, tested on {len(typed):,} typed ones.",
-        adapt={"before": before, "after": after},
+        adapt={"before": before, "after": after, "with_ten_labels": labelled},
     )
-    summary.add(f"  Accuracy before (an ordinary SVM): {before:.1%}. After adapting: {after:.1%}.")
+    summary.add(f"  Accuracy before (an ordinary SVM): {before:.1%}.")
+    summary.add(f"  After adapting: {after:.1%}. {first_estimate}")
+    summary.add(f"  With ten labels that it chose, on the rest: {labelled:.1%}. {_estimate(model)}")
     rng = np.random.default_rng(seed)
 
     def one_of_each(X: Array, y: Array) -> Array:
@@ -70,13 +83,24 @@ def _adapt(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:
         return 1 - X[rows].reshape(-1, 8, 8)
 
     strips = {"handwritten,\nlabelled": one_of_each(handwritten, labels)}
+    strips["typed, the ten\nit asked about"] = 1 - typed[asked].reshape(-1, 8, 8)
     strips |= {
         f"typed, sorted\nby prediction{' ' * i}": one_of_each(typed, predicted) for i in range(3)
     }
-    title = f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after"
+    title = (
+        f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after, "
+        f"{labelled:.0%} with ten labels"
+    )
     names = [f"pixel{i}" for i in range(64)]
     old, new = _table("hand", handwritten, names), _table("typed", typed, names)
-    return [old | {"digit": labels}, new | {"digit": truth}], plot.image_strips(strips, title=title)
+    known = dict(zip(KNOWN_COLUMNS, (np.array(new["id"])[asked], truth[asked]), strict=True))
+    tables = [old | {"digit": labels}, new | {"digit": truth}, known]
+    return tables, plot.image_strips(strips, title=title)
+
+
+def _estimate(model: AdaptiveClassifier) -> str:
+    low, high = model.accuracy_range_
+    return f"It expected {low:.0%} to {high:.0%}."
 
 
 def _align(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:

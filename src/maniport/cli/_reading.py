@@ -37,6 +37,17 @@ class Reading:
         options = Options(id=given["id_"], lazy=bool(given.get("scheduler")), **values)
         return cls(options, list(given.get("labels") or ()))
 
+    def arguments(self) -> list[str]:
+        """The options with which another command reads the same way."""
+        own, words = self.options, []
+        values = {name: [getattr(own, name)] for name in ("label", "id", "encoding", "delimiter")}
+        values |= {name: getattr(own, name) for name in ("ignore", "keep", "missing")}
+        for name, given in (values | {"labels": self.label_files}).items():
+            for value in given:
+                words += [] if value is None else [f"--{name}", value]
+        flags = {"--header": own.header, "--no-header": own.header is False}
+        return words + [flag for flag, on in (flags | {"--transpose": own.transpose}).items() if on]
+
     def paths(self, *sources: str | None) -> list[Path]:
         """The files behind `sources` and the label files, all of which must exist."""
         return [split_key(source)[0] for source in (*sources, *self.label_files) if source]

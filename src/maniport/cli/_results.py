@@ -16,15 +16,28 @@ Columns = dict[str, Any]
 
 
 def classify(model: Any, X: Matrix) -> Columns:
-    """Each row's class and confidence. An SVM's confidence ranks rows, but is no probability."""
+    """Each row's class and confidence and, if the model has them, novelty and unadapted class.
+
+    An SVM's confidence ranks rows, but is no probability.
+    """
     if hasattr(model, "predict_proba"):
         chances = to_host(model.predict_proba(X))
     else:
         scores = model.decision_function(X)
         scores = scores if scores.ndim == 2 else np.outer(scores, [-0.5, 0.5])
         chances = softmax(4 * scores, axis=1)
-    confidence = chances.max(axis=1).astype(np.float64).round(4)
-    return {"prediction": model.classes_[chances.argmax(axis=1)], "confidence": confidence}
+    columns = {
+        "prediction": model.classes_[chances.argmax(axis=1)],
+        "confidence": _rounded(chances.max(axis=1)),
+    }
+    if hasattr(model, "novelty"):
+        columns["novelty"] = _rounded(model.novelty(X))
+        columns["unadapted"] = to_host(model.predict_unadapted(X))
+    return columns
+
+
+def _rounded(chances: Array) -> Array:
+    return to_host(chances).astype(np.float64).round(4)
 
 
 def coordinates(embedding: Array) -> Columns:

@@ -90,7 +90,7 @@ def read_triplets(
     grid = open_grid(source, options or Options())
     for row, names in enumerate(grid.head[:10]):
         if layout := _layout(names, header):
-            rows, triplets, lines = _rows(grid, row), [], []
+            rows, triplets, lines = filled_rows(grid, row), [], []
             break
     else:
         raise _no_header(grid, f"the columns {listing(header or TRIPLET_COLUMNS)}")
@@ -148,7 +148,7 @@ def read_pairs(source: str | Path, index: RowIndex, options: Options | None = No
     for row, names in enumerate(grid.head[:10]):
         places = positions([name.removeprefix("'") for name in names], index.names)
         if len(columns := {s: i for s, i in enumerate(places) if i is not None}) > 1:
-            rows = _rows(grid, row)
+            rows = filled_rows(grid, row)
             break
     else:
         raise _no_header(grid, f"at least two of the columns {listing(index.names)}")
@@ -162,7 +162,8 @@ def read_pairs(source: str | Path, index: RowIndex, options: Options | None = No
     return np.array(pairs, np.intp).reshape(-1, 2)
 
 
-def _rows(grid: Grid, header: int) -> list[tuple[int, Sequence[str]]]:
+def filled_rows(grid: Grid, header: int) -> list[tuple[int, Sequence[str]]]:
+    """The line and the cells of each row below the `header` that is not empty."""
     columns, lines = grid.text(header)
     return [
         (line, cells) for line, *cells in zip(lines.tolist(), *columns, strict=True) if any(cells)

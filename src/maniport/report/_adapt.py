@@ -15,19 +15,26 @@ from maniport.numerics.rows import fetch, sample_indices, stack_rows
 from maniport.numerics.subspaces import overview
 from maniport.report._page import inline, item, render
 
-_MOST_CLASSES = 25
+_MOST_CLASSES, _MOST_ROWS = 25, 12
 
 
 def adapt_page(
-    model: Any, sources: list[Table], target: Table, prediction: Array, confidence: Array
+    model: Any, sources: list[Table], target: Table, result: dict[str, Array], trust: Any
 ) -> str:
+    """`trust` has the default method's sentences and facts, and is None for the others."""
+    prediction, confidence = result["prediction"], result["confidence"]
+
+    def listed(rows: Array) -> list[dict[str, Any]]:
+        return [
+            {"item": item(target, row)} | {name: column[row] for name, column in result.items()}
+            for row in rows[:_MOST_ROWS]
+        ]
+
     taught = Counter(np.concatenate([t.labels for t in sources if t.labels is not None]))
     found = Counter(prediction)
     classes = sorted(model.classes_, key=lambda c: -found[c])[: 2 * _MOST_CLASSES]
-    doubtful = [
-        {"item": item(target, row), "prediction": prediction[row], "confidence": confidence[row]}
-        for row in np.argsort(confidence, kind="stable")[:15]
-    ]
+    order = np.argsort(confidence, kind="stable")
+    new = trust.new_rows if trust else order[:0]
     return render(
         "adapt.html",
         sources=sources,
@@ -35,8 +42,9 @@ def adapt_page(
         model=model,
         domains=inline(_domains(model, sources, target)),
         classes=[(c, taught[c] / taught.total(), found[c] / found.total()) for c in classes],
-        confidence=confidence.mean() if hasattr(model, "shift_before_") else None,
-        doubtful=doubtful,
+        trust=trust,
+        new=listed(new),
+        doubtful=listed(order[~np.isin(order, new)]),
         checked=_checked(prediction, target.labels),
     )
 
