@@ -1,4 +1,6 @@
+import shutil
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -92,7 +94,22 @@ def test_a_file_that_a_spreadsheet_saved_is_continued(start, tmp_path):
     assert start().get("/state").json["answered"] == 2
 
 
-def test_it_learns_in_the_background(start):
+def test_a_file_of_the_first_version_is_resumed_whole(start, tmp_path):
+    shutil.copytree(Path(__file__).with_name("answers_v1"), tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "answers.csv"
+    lines, client = path.read_bytes().splitlines(), start()
+    assert client.get("/state").json["answered"] == len(lines) - 1 > 15
+    assert path.read_bytes().splitlines() == lines
+    act(client)
+    act(client, "undo")
+    act(client)
+    header, *earlier, new = path.read_bytes().splitlines()
+    assert (header, earlier) == (lines[0] + b",spot_check", [line + b"," for line in lines[1:]])
+    assert new.endswith(b",yes")
+    assert start().get("/state").json["answered"] == len(lines)
+
+
+def test_it_learns_in_the_background(start, tmp_path):
     client = start()
     for _ in range(60):
         act(client)
@@ -103,6 +120,14 @@ def test_it_learns_in_the_background(start):
         state = act(client).json
     assert len(state["map"]) == 60
     assert state["checks"]["right"] >= 0.6 * state["checks"]["total"] > 0
+    marks = pd.read_csv(tmp_path / "answers.csv")["spot_check"]
+    assert set(marks[:10]) == set(marks[::4]) == {"yes"}
+    assert (marks[-40:] == "no").sum() >= 15
+    client = start()
+    while not client.get("/state").json["overall"] and time.monotonic() < deadline:
+        time.sleep(0.05)
+    overall = client.get("/state").json["overall"]
+    assert (overall["total"], overall["score"] > 0.7) == ((marks == "yes").sum(), True)
 
 
 def test_it_serves_only_its_own_page(start, tmp_path):

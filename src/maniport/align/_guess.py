@@ -37,7 +37,7 @@ _HALF_PULL = 10.0
 #: is worth so many nats from hints.
 _HANDICAP, _MISFIT_NATS = 2.0, 10.0
 #: Below this agreement, the restarts have found different matches.
-_AGREED = 0.8
+AGREED = 0.8
 
 
 class GuessedPairs(dict[tuple[Hashable, Hashable], Array]):
@@ -122,7 +122,7 @@ def guess_pairs(
             found.append(guessed[~np.isin(guessed, settled).any(axis=1)])
     result = _by_datasets(layout, np.concatenate(found))
     (a, b), result.agreement = min(agreements.items(), key=lambda item: item[1])
-    if result.agreement < _AGREED:
+    if result.agreement < AGREED:
         warnings.warn(
             f"The shapes of {layout.names[a]!r} and {layout.names[b]!r} match in several ways: the "
             f"restarts disagree{' with one another or with what you gave' * bool(len(named))} "

@@ -14,7 +14,7 @@ from maniport.ask._journal import skipped_path
 from maniport.ask._log import Log
 from maniport.ask._sitting import Reply, Sitting, Step
 from maniport.ask._views import Views
-from maniport.io._comparisons import TRIPLET_COLUMNS
+from maniport.io._comparisons import TRIPLET_COLUMNS, enough_checks
 from maniport.metrics import triplet_margins
 
 Triplet = tuple[int, ...]
@@ -44,6 +44,9 @@ class Comparing(Sitting[Triplet, Triplet]):
         self._map_rows = self._layout.stack(shown)
         self._queue: list[Triplet] = []
         self._random: list[Triplet] = []
+        #: Whether each question that was put was drawn at random.
+        self._is_random: dict[Triplet, bool] = {}
+        self._overall: dict[str, float] | None = None
         #: For each spot check, whether the model foresaw its answer.
         self._predicted: dict[Triplet, bool] = {}
         self._embedding: Array | None = None
@@ -58,6 +61,7 @@ class Comparing(Sitting[Triplet, Triplet]):
             "question": self._question and list(map(self.views.item, self._question)),
             "answered": len(self._answers()),
             "checks": {"right": sum(checks), "total": len(checks)},
+            "overall": self._overall,
             "map": list(map(self.views.point, self._map_rows.tolist(), points)),
             "wording": self._wording,
             "datasets": self.views.index.names,
@@ -67,7 +71,7 @@ class Comparing(Sitting[Triplet, Triplet]):
         anchor, left, right = question
         answer = {"left": question, "right": (anchor, right, left), "skip": None}[reply.action]
         log = self._log if answer else self._skip_log
-        row = log.append(answer or question, reply.participant)
+        row = log.append(answer or question, reply.participant, self._is_random[question])
         if answer and self._is_check and self._embedding is not None:
             margin = triplet_margins(self._embedding, np.array([answer]))[0]
             self._predicted[question] = bool(margin > 0)
@@ -91,7 +95,9 @@ class Comparing(Sitting[Triplet, Triplet]):
         if not (waiting := self._random if self._is_check else self._queue):
             return None
         anchor, left, right = waiting[0]
-        return (anchor, right, left) if self._rng.random() < 0.5 else (anchor, left, right)
+        question = (anchor, right, left) if self._rng.random() < 0.5 else (anchor, left, right)
+        self._is_random[question] = self._is_check
+        return question
 
     def _is_due(self) -> bool:
         return len(self._steps) % _REFIT_EVERY == 0
@@ -102,9 +108,11 @@ class Comparing(Sitting[Triplet, Triplet]):
     def _refit(self) -> None:
         with self._lock:
             answers, asked = np.array(self._answers()), np.array(list(self._asked))
+            marks = [self._is_random[step.question] for step in self._steps if step.answer]
         if len(answers) < _REFIT_EVERY * len(self._sets):
             return
-        self._model.fit(self._sets, triplets=answers)
+        checks = enough_checks(np.r_[self._log.were_random, np.array(marks, bool)])
+        score = self._model.fit(self._sets, triplets=answers, spot_checks=checks).cv_score_
         suggested = self._model.suggest(_BATCH, exclude=asked)
         embedding = np.concatenate(self._model.embeddings_)
         points = np.pad(embedding[self._map_rows], ((0, 0), (0, 1)))[:, :2]
@@ -112,7 +120,9 @@ class Comparing(Sitting[Triplet, Triplet]):
             points = points @ orthogonal_procrustes(points, self._map)[0]
         with self._lock:
             self._queue = list(map(tuple, suggested.tolist()))
-            self._embedding, self._map = embedding, points
+            self._embedding, self._map, self._overall = embedding, points, None
+            if checks is not None and np.isfinite(score):
+                self._overall = {"score": score, "total": int(checks.sum())}
 
 
 def _key(question: Triplet) -> Triplet:

@@ -70,7 +70,8 @@ def run(
             from maniport.report._adapt import adapt_page
 
             with staging.open(report) as file:
-                file.write(adapt_page(model, sources, target, result, trust).encode())
+                page = adapt_page(model, sources, target, result, trust, summary.complaints)
+                file.write(page.encode())
     summary.wrote([output, save, report])
     if trust:
         trust.advise(summary)

@@ -14,7 +14,7 @@ from maniport.cli._console import Summary
 from maniport.cli._reading import Reading, name_datasets
 from maniport.cli._serving import check_answers, check_ids, shown_columns
 from maniport.io._comparisons import RowIndex
-from maniport.numerics.spaces import METRICS
+from maniport.numerics.spaces import METRICS, PRECOMPUTED
 
 
 def prepare(
@@ -28,7 +28,7 @@ def prepare(
     summary: Summary,
 ) -> Flask:
     named = name_datasets(arguments)
-    check_choice("--metric", model.metric, METRICS)
+    check_choice("--metric", model.metric, (*METRICS, PRECOMPUTED))
     check_answers(answers, reading.paths(*named.values()))
     index = RowIndex(reading.datasets(named, summary))
     columns, fewest = shown_columns(index.tables, show), 3 if len(named) == 1 else 2

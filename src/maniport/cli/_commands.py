@@ -199,6 +199,9 @@ def align(
         bool,
         Option("--shared-features", help="Find pairs from the columns that have the same name."),
     ] = False,
+    guess_pairs: Annotated[
+        bool, Option("--guess-pairs", help="Guess pairs from the data sets' shapes alone.")
+    ] = False,
     label: Label = None,
     labels: Labels = None,
     id_: Id = None,
@@ -229,12 +232,13 @@ def align(
       maniport align rna.csv atac.csv --pairs pairs.csv --label cell_type -o aligned
     """
     with reporting(as_json) as summary, hardware(None, scheduler):
-        from maniport.cli._align import Evidence, make_aligner, run
+        from maniport.cli._align import make_aligner, run
+        from maniport.cli._evidence import Evidence
         from maniport.cli._reading import Reading
 
         reading = Reading.of(context.params)
         model = make_aligner(method.value, dimensions, metric, seed)
-        evidence = Evidence(triplets, pairs, shared_features)
+        evidence = Evidence(triplets, pairs, shared_features, guess_pairs)
         run(datasets, reading, evidence, model, output, save, report, summary)
 
 

@@ -25,6 +25,12 @@ class Summary:
 
     lines: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
+    caught: list[warnings.WarningMessage] = field(default_factory=list)
+
+    @property
+    def complaints(self) -> list[str]:
+        """The warnings so far, each once."""
+        return list(dict.fromkeys(str(warning.message) for warning in self.caught))
 
     def add(self, line: str, **facts: Any) -> None:
         self.lines.append(line)
@@ -64,10 +70,10 @@ class Summary:
 @contextmanager
 def reporting(as_json: bool) -> Iterator[Summary]:
     """Show a spinner on a terminal and warnings as single lines, then print the summary."""
-    summary, logger = Summary(), logging.getLogger("maniport")
+    logger = logging.getLogger("maniport")
     logging.getLogger("bs4").setLevel(logging.ERROR)  # the reader refuses such bytes by itself
     with _spinner() as handler, warnings.catch_warnings(record=True) as caught:
-        level = logger.level
+        summary, level = Summary(caught=caught), logger.level
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
         try:
@@ -75,7 +81,7 @@ def reporting(as_json: bool) -> Iterator[Summary]:
         finally:
             logger.removeHandler(handler)
             logger.setLevel(level)
-    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+    messages = summary.complaints
     for message in messages:
         complain("warning", message)
     if as_json:

@@ -75,7 +75,7 @@ Metric = Annotated[
     str,
     Option(
         help="Distance within a data set: euclidean, standardized, cosine, correlation, "
-        "manhattan, jaccard or braycurtis."
+        "manhattan, jaccard or braycurtis. With precomputed, each is a square table of distances."
     ),
 ]
 Device = Annotated[

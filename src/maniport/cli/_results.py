@@ -46,21 +46,6 @@ def coordinates(embedding: Array) -> Columns:
     return {f"dim{i}": column for i, column in enumerate(columns, 1)}
 
 
-def judge(model: Any, found_pairs: bool) -> str:
-    """What an alignment's cross-validated score means, in plain words."""
-    score = getattr(model, "cv_score_", np.nan)
-    if score < 0.7:
-        return "That is weak: do not rely on the matches. Check the IDs, or give more answers."
-    if found_pairs:
-        return (
-            "That shows only that it agrees with the pairs found from the shared columns. The "
-            "matches are as good as those columns are at telling rows apart."
-        )
-    if score < 0.85:
-        return "That is fair: trust its broad structure more than single matches."
-    return "That is good."
-
-
 def matched(tables: dict[str, Table], name: str, other: str, found: Matches) -> Columns:
     """Each row of one data set, and its nearest in another."""
     n_rows = len(found.indices)

@@ -3,6 +3,7 @@
 import logging
 import socket
 import sys
+import warnings
 import webbrowser
 from collections import Counter
 from pathlib import Path
@@ -21,6 +22,7 @@ from maniport.io._table import Table
 def serve(app: Flask, port: int, browser: bool) -> None:
     """Serve on loopback until Ctrl-C."""
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    warnings.simplefilter("ignore", UserWarning)  # of early refits; the page shows their quality
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

@@ -19,16 +19,35 @@ from maniport.io._images import picture_name
 from maniport.io._table import Options, Table
 
 TRIPLET_COLUMNS = ("anchor", "closer", "farther")
+#: The column that says "yes" where a question was drawn at random.
+SPOT_CHECK = "spot_check"
+#: Fewer spot checks than this say too little to judge by.
+_FEWEST_CHECKS = 15
 _ODD = re.compile(r"odd([ -]?(one|item|image)([ -]?out)?)?|oddball|outlier")
 _Layout = Callable[[Sequence[str], str], list[list[str]]]
 
 
 @dataclass(frozen=True)
 class Answers:
-    """Triplets over the stacked rows, and the line of the file that each came from."""
+    """Triplets over the stacked rows, and the line of the file that each came from.
+
+    `is_random` marks the spot checks, if ``maniport ask`` wrote the file. It chooses the other
+    questions for being hard, and its first version marked none.
+    """
 
     triplets: Array
     lines: Array
+    is_random: Array | None = None
+
+    @property
+    def spot_checks(self) -> Array | None:
+        """The answers to judge an alignment by, or None for all of them."""
+        return enough_checks(self.is_random)
+
+
+def enough_checks(is_random: Array | None) -> Array | None:
+    """A mask of spot checks, if they are enough to judge by."""
+    return is_random if is_random is not None and is_random.sum() >= _FEWEST_CHECKS else None
 
 
 class RowIndex:
@@ -101,7 +120,17 @@ def read_triplets(
             lines.append(line)
             if len(set(triplets[-1])) != 3:
                 raise InputError(f"{place}: a comparison needs three different rows.")
-    return Answers(np.array(triplets, np.intp).reshape(-1, 3), np.array(lines, np.intp))
+    marked = _spot_checks(names, rows)
+    is_random = None if marked is None else np.isin(lines, marked)
+    return Answers(np.array(triplets, np.intp).reshape(-1, 3), np.array(lines, np.intp), is_random)
+
+
+def _spot_checks(names: list[str], rows: list[tuple[int, Sequence[str]]]) -> list[int] | None:
+    """The lines that are marked as spot checks, if the header is that of the page's file."""
+    column, *first_version = positions(names, (SPOT_CHECK, *TRIPLET_COLUMNS, "time", "participant"))
+    if column is None:
+        return None if None in first_version else []
+    return [line for line, cells in rows if plain(cells[column]) in ("yes", "true", "1")]
 
 
 def _layout(names: list[str], header: Sequence[str]) -> _Layout | None:

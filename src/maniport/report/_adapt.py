@@ -19,7 +19,12 @@ _MOST_CLASSES, _MOST_ROWS = 25, 12
 
 
 def adapt_page(
-    model: Any, sources: list[Table], target: Table, result: dict[str, Array], trust: Any
+    model: Any,
+    sources: list[Table],
+    target: Table,
+    result: dict[str, Array],
+    trust: Any,
+    warnings: list[str],
 ) -> str:
     """`trust` has the default method's sentences and facts, and is None for the others."""
     prediction, confidence = result["prediction"], result["confidence"]
@@ -43,6 +48,7 @@ def adapt_page(
         domains=inline(_domains(model, sources, target)),
         classes=[(c, taught[c] / taught.total(), found[c] / found.total()) for c in classes],
         trust=trust,
+        warnings=warnings,
         new=listed(new),
         doubtful=listed(order[~np.isin(order, new)]),
         checked=_checked(prediction, target.labels),

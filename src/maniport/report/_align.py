@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from maniport import plot
 from maniport.align._base import Matches
 from maniport.io._comparisons import Answers, RowIndex
@@ -15,19 +13,19 @@ def align_page(
     index: RowIndex,
     matches: dict[tuple[str, str], Matches],
     answers: Answers | None,
-    verdict: str,
+    verdict: Any,
+    warnings: list[str],
 ) -> str:
     labels = [table.labels for table in index.tables]
     labelled = any(own is not None for own in labels)
     judged = answers if hasattr(model, "suspect_triplets_") else None
-    score = getattr(model, "cv_score_", np.nan)
     unmatched = {key: int(found.unmatched.sum()) for key, found in matches.items()}
     return render(
         "align.html",
         tables=dict(zip(index.names, index.tables, strict=True)),
         model=model,
-        score=score if np.isfinite(score) else None,
         verdict=verdict,
+        warnings=warnings,
         by_dataset=inline(plot.embeddings(model)),
         by_label=inline(plot.embeddings(model, labels)) if labelled else None,
         samples=_samples(model, index, matches) if matches else [],

@@ -42,6 +42,10 @@ function describeChecks({ right, total }) {
   return `The alignment predicted ${right} of your last ${total} spot checks. ${advice}`;
 }
 
+function describeOverall(overall) {
+  return overall ? `Over all ${overall.total} spot checks, it gets ${Math.round(100 * overall.score)}% right when they are hidden from it.` : "";
+}
+
 function draw(next, last) {
   if (next.token !== last?.token) {
     $("wording").textContent = next.question ? next.wording : "There are no questions left.";
@@ -51,6 +55,7 @@ function draw(next, last) {
   }
   $("count").textContent = `${next.answered} answer${next.answered === 1 ? "" : "s"} saved.`;
   $("checks").textContent = describeChecks(next.checks);
+  $("overall").textContent = describeOverall(next.overall);
   showMap(next.map, next.map.length !== last?.map.length || next.map[0]?.picture !== last?.map[0]?.picture);
 }
 
