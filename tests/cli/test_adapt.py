@@ -142,12 +142,11 @@ def test_picture_folders(run, digits):
 def test_demo(run):
     summary = run("demo -o pictures")
     assert summary["adapt"]["after"] > summary["adapt"]["before"] + 0.05
-    assert summary["adapt"]["with_ten_labels"] > summary["adapt"]["after"]
+    assert summary["label"]["after"] > summary["label"]["before"] + 0.02
     assert summary["align"]["after"] > 0.93
     assert all(Image.open(name).width > 500 for name in summary["outputs"])
-    again = run(
-        "adapt pictures/old.csv pictures/new.csv --label digit --known pictures/known.csv -o p.csv"
-    )
+    files = "pictures/old.csv pictures/harder.csv --known pictures/known.csv"
+    again = run(f"adapt {files} --label digit -o p.csv")
     assert (again["n_known"], again["accuracy"] > 0.75) == (10, True)
     sets = "pictures/curve.csv pictures/roll.csv"
     assert run(f"align {sets} --triplets pictures/answers.csv -o out")["cv_score"] > 0.9

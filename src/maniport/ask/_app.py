@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, render_template, request
 
 from maniport._errors import InputError
 from maniport.ask._sitting import Reply, Sitting
@@ -24,8 +24,8 @@ def create_app(sitting: Sitting[Any, Any], participant: str) -> Flask:
     views, png = sitting.views, lru_cache(1000)(thumbnail)
 
     @app.get("/")
-    def page() -> Response:
-        return app.send_static_file(sitting.page)
+    def page() -> str:
+        return render_template(f"{sitting.page}.html", name=sitting.page)
 
     @app.get("/state")
     def state() -> dict[str, Any]:

@@ -29,7 +29,7 @@ _MAP_ROWS = 150
 class Comparing(Sitting[Triplet, Triplet]):
     """Questions are an anchor and two candidates. In an answer, the closer one comes first."""
 
-    page, actions = "ask.html", ("left", "right")
+    page, actions = "ask", ("left", "right")
 
     def __init__(self, views: Views, path: Path, model: ManifoldAligner, wording: str) -> None:
         super().__init__(views)

@@ -25,7 +25,7 @@ class Labelling(Sitting[int, str]):
     The `known` labels include those that the file at `path` holds already.
     """
 
-    page, actions = "label.html", ("label",)
+    page, actions = "label", ("label",)
 
     def __init__(
         self, views: Views, path: Path, model: AdaptiveClassifier, known: dict[int, str]

@@ -45,9 +45,9 @@ def run(
         warnings.warn(f"There is no label in {listing(task.known)} yet.", stacklevel=1)
     given = {"y_target": as_column(known, target.X.shape[0])} if known else {}
     if known and target.labels is not None:  # what was learnt from cannot also score
-        target = replace(
-            target, labels=np.where(is_missing(given["y_target"]), target.labels, None)
-        )
+        labels = target.labels.copy()
+        labels[list(known)] = None
+        target = replace(target, labels=labels)
 
     announce("Adapting")
     model = _make(method, task)

@@ -22,7 +22,7 @@ from maniport.io._known import KNOWN_COLUMNS
 from maniport.io._output import check_outputs, staged
 from maniport.metrics import triplet_accuracy
 
-_SAMPLES = ("old", "new", "known", "curve", "roll", "answers")
+_SAMPLES = ("old", "new", "harder", "known", "curve", "roll", "answers")
 
 
 def run(folder: Path, seed: int, summary: Summary) -> None:
@@ -41,9 +41,8 @@ def run(folder: Path, seed: int, summary: Summary) -> None:
     summary.wrote(pictures)
     if fresh:
         summary.add(f"The same data is there as sample files. In {folder}, try:")
-        adapt = "  maniport adapt old.csv new.csv --label digit"
-        summary.add(f"{adapt} -o predictions.csv")
-        summary.add(f"{adapt} --known known.csv -o predictions.csv")
+        summary.add("  maniport adapt old.csv new.csv --label digit -o predictions.csv")
+        summary.add("  maniport adapt old.csv harder.csv --label digit --known known.csv -o p.csv")
         summary.add("  maniport align curve.csv roll.csv --triplets answers.csv -o aligned")
 
 
@@ -59,23 +58,21 @@ def _adapt(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:
     pixels, labels = load_digits(return_X_y=True)
     handwritten, (typed, truth) = pixels / 16, make_typed_digits()
     before = SVC().fit(handwritten, labels).score(typed, truth)
-    model = AdaptiveClassifier(warm_start=True, random_state=seed)
-    after = model.fit_domains(handwritten, labels, typed).score(typed, truth)
-    first_estimate, given, asked = _estimate(model), np.full(len(typed), np.nan), []
-    announce("Learning from ten labels")
-    for _ in range(2):
-        asked += model.suggest(typed, 5).tolist()
-        given[asked] = truth[asked]
-        model.fit_domains(handwritten, labels, typed, given)
-    predicted = model.predict(typed)
-    labelled = float(np.mean((predicted == truth)[np.isnan(given)]))
+    model = AdaptiveClassifier(random_state=seed).fit_domains(handwritten, labels, typed)
+    after = float(np.mean((predicted := model.predict(typed)) == truth))
     summary.add(
         f"Adapt: trained on handwritten digits, tested on {len(typed):,} typed ones.",
-        adapt={"before": before, "after": after, "with_ten_labels": labelled},
+        adapt={"before": before, "after": after},
     )
-    summary.add(f"  Accuracy before (an ordinary SVM): {before:.1%}.")
-    summary.add(f"  After adapting: {after:.1%}. {first_estimate}")
-    summary.add(f"  With ten labels that it chose, on the rest: {labelled:.1%}. {_estimate(model)}")
+    summary.add(f"  Accuracy before (an ordinary SVM): {before:.1%}. After adapting: {after:.1%}.")
+    few = np.flatnonzero(truth < 5)
+    chosen, alone, helped = _label(handwritten, labels, typed[few], truth[few], seed)
+    asked = few[chosen]
+    summary.add(
+        "Label: a harder target, which has only the typed digits 0 to 4.",
+        label={"before": alone, "after": helped},
+    )
+    summary.add(f"  Adapting alone: {alone:.1%}. With ten labels that it chose: {helped:.1%}.")
     rng = np.random.default_rng(seed)
 
     def one_of_each(X: Array, y: Array) -> Array:
@@ -83,24 +80,43 @@ def _adapt(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:
         return 1 - X[rows].reshape(-1, 8, 8)
 
     strips = {"handwritten,\nlabelled": one_of_each(handwritten, labels)}
-    strips["typed, the ten\nit asked about"] = 1 - typed[asked].reshape(-1, 8, 8)
     strips |= {
         f"typed, sorted\nby prediction{' ' * i}": one_of_each(typed, predicted) for i in range(3)
     }
+    strips["only 0 to 4: the ten\nthat it asked about"] = 1 - typed[asked].reshape(-1, 8, 8)
     title = (
-        f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after, "
-        f"{labelled:.0%} with ten labels"
+        f"Accuracy on typed digits: {before:.0%} before adapting, {after:.0%} after\n"
+        f"If there are only 0 to 4: {alone:.0%} after adapting, {helped:.0%} with ten labels"
     )
     names = [f"pixel{i}" for i in range(64)]
     old, new = _table("hand", handwritten, names), _table("typed", typed, names)
     known = dict(zip(KNOWN_COLUMNS, (np.array(new["id"])[asked], truth[asked]), strict=True))
-    tables = [old | {"digit": labels}, new | {"digit": truth}, known]
+    harder = {name: np.asarray(column)[few] for name, column in new.items()}
+    tables = [
+        old | {"digit": labels},
+        new | {"digit": truth},
+        harder | {"digit": truth[few]},
+        known,
+    ]
     return tables, plot.image_strips(strips, title=title)
 
 
-def _estimate(model: AdaptiveClassifier) -> str:
-    low, high = model.accuracy_range_
-    return f"It expected {low:.0%} to {high:.0%}."
+def _label(
+    X: Array, y: Array, target: Array, truth: Array, seed: int
+) -> tuple[Array, float, float]:
+    """Ten suggested rows, and the accuracy on the others without and with their labels."""
+    announce("Learning from ten labels")
+    model = AdaptiveClassifier(warm_start=True, random_state=seed).fit_domains(X, y, target)
+    unaided, given = model.predict(target), np.full(len(target), np.nan)
+    for _ in range(2):
+        rows = model.suggest(target, 5)
+        given[rows] = truth[rows]
+        model.fit_domains(X, y, target, given)
+    rest = np.isnan(given)
+    alone, helped = (
+        float(np.mean((own == truth)[rest])) for own in (unaided, model.predict(target))
+    )
+    return np.flatnonzero(~rest), alone, helped
 
 
 def _align(seed: int, summary: Summary) -> tuple[list[Columns], Figure]:

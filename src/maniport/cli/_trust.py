@@ -22,6 +22,8 @@ _MEANINGS = {
     "features": "the features changed, as in their units, offset or style",
     "both": "both the features and the classes' shares changed",
 }
+#: For a range that starts at 0, as it does when the model doubts the target as a whole.
+_ALL_MAY_BE_NEW = "No row stands out as a new class, but the target as a whole may be new."
 #: A result is in doubt if its range is wider than this, or if this share of the rows look new.
 _WIDE, _MANY_NEW = 0.15, 0.05
 #: An explanation is named from this weight, and stands alone from the second.
@@ -81,7 +83,7 @@ def assess(
     advice = _advice(high - low > _WIDE, len(new) > _MANY_NEW * n_rows, len(known), n_rows)
     return Trust(
         _explanation(model.explanations_, task.shift),
-        about_new_rows(len(new), n_rows),
+        _ALL_MAY_BE_NEW if low == 0 and not len(new) else about_new_rows(len(new), n_rows),
         _about_given(len(known), added, overruled),
         advice,
         _commands(task, output) if advice else [],

@@ -14,7 +14,7 @@ function nest(tag, properties, children) {
 function showRows(items, headed) {
   const names = [...new Set(items.flatMap((item) => item.fields.map(([name]) => name)))];
   const line = (tag, texts) => nest("tr", {}, texts.map((text) => element(tag, { textContent: text })));
-  const lines = items.map((item) => line("td", names.map((name) => new Map(item.fields).get(name) ?? "")));
+  const lines = items.map((item) => line("td", names.map((name) => (name === "..." && !headed ? "" : (new Map(item.fields).get(name) ?? "")))));
   const pictures = items.filter((item) => item.picture).map((item) => element("img", { src: item.picture, alt: headed ? item.id : "" }));
   const isHeaded = headed || names.join() !== headings().join();
   return [
