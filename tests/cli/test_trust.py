@@ -49,6 +49,16 @@ def test_an_unknown_class_is_flagged_and_then_learnt(run, strangers):
     assert after["accuracy"] > 0.9 > summary["accuracy"]
 
 
+def test_a_target_that_is_wholly_new_is_doubted(run, strangers):
+    pd.read_csv("new.csv")[90:].to_csv("new.csv", index=False)
+    summary = run(f"{ADAPT} --report report.html")
+    page = Path("report.html").read_text("utf-8")
+    assert summary["in_doubt"]
+    assert summary["accuracy_range"][0] < 0.1
+    assert len(summary["warnings"]) == page.count("Warning.") == 1
+    assert "No row looks like a new class" not in page
+
+
 def test_the_advice_is_a_command_that_reads_the_same_way(run, strangers, capsys):
     shutil.move("new.csv", "it's $new.csv")
     Path("few.tsv").write_text("r0\tA\n")
