@@ -100,7 +100,7 @@ def report_trust(folder):
 
 
 def plain_accuracy(task, rows):
-    """Logistic regression on the source and the labelled rows, which weigh a tenth of it or more."""
+    """Logistic regression on the source and the labelled rows, which weigh at least a tenth."""
     X, target = pd.DataFrame(task.X), pd.DataFrame(task.target)
     encode = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),

@@ -184,7 +184,7 @@ def test_columns_that_numbers_name_are_matched_too(names, shifted):
 
 
 def test_odd_labels_are_named(shifted):
-    X, _, target = shifted.data
+    X, y, target = shifted.data
     for labels in (pd.cut(X[:, 0], 3), y.astype("S")):
         with pytest.raises(ValueError, match="Labels must be text or numbers"):
             AdaptiveClassifier().fit_domains(X, labels, target)

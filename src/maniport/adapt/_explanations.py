@@ -52,7 +52,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Target:
-    """A target's encoded rows of known classes, its first rows' neighbours, and the explanations."""
+    """A target's encoded rows of known classes, the first rows' neighbours, and explanations."""
 
     X: Matrix
     neighbors: Array

@@ -16,6 +16,8 @@ _WRONG = 0.05
 _POWER = 0.7
 #: The prior deviations, in logits, of a correction near a labelled row and of one for a class.
 _LOCAL, _GLOBAL = 2.0, 0.5
+#: How fast the probabilities are flattened as the labels surprise them.
+_YIELDING = 3.0
 #: The most labelled rows that centre the correction.
 _MOST_CENTRES = 500
 
@@ -40,12 +42,13 @@ def reweigh(weights: Array, proba: Array, y: Array) -> Array:
 def fit_correction(proba: Step, places: Step, rows: Array, y: Array) -> Step:
     """`proba`, with the most probable Gaussian process over `places` added to its logits.
 
-    The worse `proba` predicts the labels `y` of these `rows`, the less it can resist them. A label
-    counts as far as it is likely to be right.
+    The further the labels `y` of these `rows` fall short of what `proba` expects of itself, the
+    less it can resist them. A label counts as far as it is likely to be right.
     """
     before, at, each = proba(rows), places(rows).astype(np.float64), np.arange(len(y))
     n_classes, centres = before.shape[1], at[:_MOST_CENTRES]
-    floor = float(_WRONG / 2 + (1 - before[each, y].mean()) ** 2) / n_classes
+    surprise = max(0.0, float(np.mean(np.vecdot(before, before) - before[each, y])))
+    floor = (_WRONG / 2 + _YIELDING * surprise**2) / n_classes
     logits, wanted = np.log(before + floor), np.eye(n_classes)[y]
     credit = 1 / (1 + _WRONG / n_classes / (before[each, y] + floor))
     whitening = _LOCAL * whitener(gaussian(centres, centres), 1e-3)

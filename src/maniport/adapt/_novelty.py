@@ -68,9 +68,10 @@ def fit_novelty(
     weights = np.zeros((measured.shape[1], 1 + reduced.shape[1]), np.float32)
     weights[:3, 0], weights[3:, 1:] = slopes, np.eye(reduced.shape[1])
     intercept = np.r_[_BASE + vacancy - origin @ slopes, np.zeros(reduced.shape[1])]
-    spacing = np.sum((reduced - reduced[neighbors[:, -1:]].sum(axis=1)) ** 2, axis=1)
-    radius = 1.5 * float(np.quantile(spacing, 0.9)) + 1e-6
-    among = Smooth(reduced.copy(), log_odds + vacancy, 1 + neighbors.shape[1], radius)
+    ends = neighbors[:, [0, -1]].T if neighbors.size else np.zeros((2, len(reduced)), np.intp)
+    first, last = np.sum((reduced - reduced[ends]) ** 2, axis=2) + 1e-4
+    radius, reach = 1.5 * float(np.quantile(last, 0.9)), 2 * float(np.median(first))
+    among = Smooth(reduced, log_odds + vacancy, 1 + neighbors.shape[1], radius, reach)
     finish = Chain([Linear(weights, intercept), among, Linear.of(np.eye(2)[1:]), Softmax()])
     step = Chain([measure, finish])
     found = [finish.run(measured), *([step.run(later)] if later.shape[0] else [])]

@@ -3,32 +3,27 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from maniport._chunks import map_threads
 from maniport._types import Array, Matrix
 from maniport.adapt._linear import fit_discriminant
 from maniport.adapt._training import Training
 from maniport.model.steps import Chain, Fill, Normalise, Root, Step
-from maniport.numerics.calibration import brier, first_near_best
+from maniport.numerics.calibration import brier, first_near_best, fit_temperature
 from maniport.numerics.kernels import whitener
 from maniport.numerics.moments import blank_means, moments, two_valued
 from maniport.numerics.rows import dense, reciprocal, stack_rows
 from maniport.numerics.scaling import softened, standardise, suits_roots
-
-Gammas = tuple[int, ...]
 
 #: A feature's unit is its deviation times its kurtosis to this power. At 0 a pixel that is seldom
 #: lit would shout; at 1/2 a rare, telling word would be lost.
 _SPIKINESS = 0.22
 #: What an indicator's two values differ by, in deviations of a column of numbers.
 _INDICATOR_GAIN = 1.5
-#: Roots of row shares, roots, and neither; each with the kernel's gammas to try. Those that
-#: survive a shift best come first.
-_WARPS: list[tuple[Step, Gammas]] = [
-    (Chain([Root(), Normalise(0.0)]), (1,)),
-    (Root(), (1,)),
-    (Chain([]), (1, 4)),
-]
+#: Roots of row shares, roots, and neither; and the kernel's gammas. In both, those that survive a
+#: shift best come first.
+_WARPS, _GAMMAS = (Chain([Root(), Normalise(0.0)]), Root(), Chain([])), (1, 4)
 #: An earlier warp is kept unless it is this many standard errors worse.
 _PATIENCE = 3.0
 _TRIAL_ROWS, _TRIAL_RIDGE = 400, 0.2
@@ -81,7 +76,7 @@ def fit_scaling(
     return Scaling(fill, warp, own[0], gain, _kurtosis(own), indicators, gamma)
 
 
-def _choose_warp(X: Matrix, y: Array, warps: list[tuple[Step, Gammas]]) -> tuple[Step, int]:
+def _choose_warp(X: Matrix, y: Array, warps: tuple[Step, ...]) -> tuple[Step, int]:
     """The sturdiest warp that is nearly the best, by kernel ridge or, if that is better, by LDA."""
 
     def standardised(warp: Step) -> Matrix:
@@ -92,16 +87,16 @@ def _choose_warp(X: Matrix, y: Array, warps: list[tuple[Step, Gammas]]) -> tuple
         held_out = fit_discriminant(Training(Z, y, np.ones(len(y)), y.max() + 1)).held_out
         return brier(held_out, y[: len(held_out)])
 
-    tried = [(warp, gammas, standardised(warp)) for warp, gammas in warps]
-    errors = map_threads(lambda one: _kernel_errors(softened(one[2]), y, one[1]), tried)
-    flat = [own for some in errors for own in some]
-    best = first_near_best(flat, _PATIENCE)
+    tried = list(map(standardised, warps))
+    by_warp = map_threads(lambda Z: _kernel_scores(softened(Z), y), tried)
+    scores = [own for by_gamma in zip(*by_warp, strict=True) for own in by_gamma]
+    best = first_near_best([brier(own, y) for own in scores], _PATIENCE)
     if len(warps) > 1:  # a root bends a faint linear signal, which a kernel cannot see
-        linear = linear_errors(tried[-1][2])
-        if first_near_best([flat[best][: len(linear)], linear], _PATIENCE):
-            others = [linear_errors(Z) for _, _, Z in tried[:-1]]
-            return warps[first_near_best([*others, linear], 1)][0], 1
-    return [(warp, gamma) for warp, gammas in warps for gamma in gammas][best]
+        linear = linear_errors(tried[-1])
+        proba = softmax(scores[best] / fit_temperature(scores[best], y), axis=1)
+        if first_near_best([brier(proba, y)[: len(linear)], linear], _PATIENCE):
+            return warps[first_near_best([*map(linear_errors, tried[:-1]), linear], 1)], 1
+    return warps[best % len(warps)], _GAMMAS[best // len(warps)]
 
 
 def _kurtosis(own: Array) -> Array:
@@ -118,15 +113,15 @@ def _gains(X: Matrix, own: Array, indicators: Array) -> Array:
     return gain + _INDICATOR_GAIN * indicators * (variance > 0) * reciprocal(spans)
 
 
-def _kernel_errors(Z: Matrix, y: Array, gammas: Gammas) -> list[Array]:
-    """For each gamma, the squared leave-one-out error of kernel ridge on each row."""
+def _kernel_scores(Z: Matrix, y: Array) -> list[Array]:
+    """For each gamma, each row's class scores by kernel ridge without it."""
     products = dense(Z @ Z.T).astype(np.float32)
     squares = products.diagonal()
     exponents = (products - squares / 2 - squares[:, None] / 2) / max(squares.mean(), 1e-6)
     wanted = np.eye(y.max() + 1, dtype=np.float32)[y]
-    errors = []
-    for gamma in gammas:
+    scores = []
+    for gamma in _GAMMAS:
         W = whitener(np.exp(gamma * exponents), _TRIAL_RIDGE)
         misses = W @ (W.T @ (wanted - wanted.mean(axis=0))) / np.vecdot(W, W)[:, None]
-        errors.append(np.vecdot(misses, misses))
-    return errors
+        scores.append(wanted - misses)
+    return scores

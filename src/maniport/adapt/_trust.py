@@ -21,6 +21,11 @@ ACCURACY = {
     "extrapolation": -0.71,
 }
 HALF_WIDTH = {"base": 0.2, "disagreement": 0.1}
+#: The same log odds once labels have corrected the predictions.
+_CORRECTED = {"base": -0.17, "support": 0.5, "confidence": 0.66}
+#: A labelled row that is held out leaves a gap that other rows do not have. So it is right this
+#: share as often as it claims, and counts as this share of a check.
+_HELD_OUT, _CHECK = 0.9, 0.6
 #: A range holds nine in ten: this many deviations on each side.
 _DEVIATIONS = 1.645
 
@@ -67,6 +72,12 @@ def known_accuracy(signs: Mapping[str, float], slopes: Mapping[str, float] = ACC
     return float(expit(sum(slope * signs[name] for name, slope in slopes.items())))
 
 
+def corrected_accuracy(signs: Mapping[str, float], confidence: Array) -> float:
+    """The accuracy to expect of corrected predictions with this `confidence`."""
+    own = dict(signs) | {"confidence": float(_log_odds(confidence.mean()))}
+    return known_accuracy(own, _CORRECTED)
+
+
 def half_width(signs: Mapping[str, float], slopes: Mapping[str, float] = HALF_WIDTH) -> float:
     """Of the range, on the scale ``arcsin(sqrt(accuracy))``, where sampling noise is even."""
     return sum(slope * signs[name] for name, slope in slopes.items())
@@ -76,7 +87,9 @@ def estimate(expected: float, width: float, n_rows: int) -> Estimate:
     """The range around an `expected` accuracy, widened by the luck of so many rows."""
     centre, reach = _angle(expected), np.hypot(width, _DEVIATIONS / (2 * n_rows**0.5))
     low, high = np.sin(np.clip([centre - reach, centre + reach], 0, np.pi / 2)) ** 2
-    return Estimate(expected, float(low), float(high))
+    return Estimate(
+        expected, float(np.floor(low * n_rows) / n_rows), float(np.ceil(high * n_rows) / n_rows)
+    )
 
 
 def checked_estimate(
@@ -89,10 +102,10 @@ def checked_estimate(
     """
     offsets = np.linspace(-6, 6, 241)[:, None]
     accuracies = expit(_log_odds(confidence[:500]) + offsets).mean(axis=1)
-    chances = expit(_log_odds(claimed) + offsets)
+    chances = expit(_log_odds(_HELD_OUT * claimed) + offsets)
     angles = _angle(accuracies)
     log_prior = -(((angles - _angle(confidence.mean())) * _DEVIATIONS / width) ** 2) / 2
-    log_odds = log_prior + np.log(np.where(right, chances, 1 - chances)).sum(axis=1)
+    log_odds = log_prior + _CHECK * np.log(np.where(right, chances, 1 - chances)).sum(axis=1)
     posterior = softmax(log_odds + np.log(np.gradient(angles) + 1e-12))
     centre = posterior @ angles
     spread = np.sqrt(posterior @ (angles - centre) ** 2)

@@ -1,6 +1,6 @@
 """From a target's candidates, and any labels that it was given, to its final predictions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from maniport.adapt._learners import without_negligible
 from maniport.adapt._trust import (
     Estimate,
     checked_estimate,
+    corrected_accuracy,
     estimate,
     half_width,
     known_accuracy,
@@ -95,17 +96,16 @@ def judge_with_labels(
     posterior, heads, _ = learn(np.arange(len(y)))
     weights = without_negligible(posterior)
     signs, mixed = read_trust(candidates, weights), candidates.mixed_proba(weights)
-    heads = replace(heads, power=power_for(mixed, known_accuracy(signs), 1 - candidates.new))
+    proba = heads.proba(np.c_[mixed, 1 - candidates.new, candidates.new, places.run(candidates.X)])
+    expected, width = corrected_accuracy(signs, proba.max(axis=1)), half_width(signs)
+    confidence = _sharpening(power_for(proba, expected, np.ones(len(proba))))(proba).max(axis=1)
 
     folds, held_out = np.arange(len(y)) % _N_FOLDS, np.empty((len(y), n_classes))
     for fold in np.unique(folds):
         _, own, states = learn(np.flatnonzero(folds != fold))
-        held_out[folds == fold] = replace(own, power=heads.power).proba(states[folds == fold])
-    states = np.c_[mixed, 1 - candidates.new, candidates.new, places.run(candidates.X)]
-    proba, right = heads.proba(states), held_out.argmax(axis=1) == y
-    checked = checked_estimate(
-        proba.max(axis=1), half_width(signs), held_out.max(axis=1), right, n_rows
-    )
+        held_out[folds == fold] = own.proba(states[folds == fold])
+    right = held_out.argmax(axis=1) == y
+    checked = checked_estimate(confidence, width, held_out.max(axis=1), right, n_rows)
     state = Join([candidates.mixture(weights), others])
     calibrate = _sharpening(power_for(proba, checked.expected, np.ones(len(proba))))
     final, novelty = Chain([state, heads.proba, calibrate]), Chain([state, heads.novelty])
@@ -119,12 +119,11 @@ class _Heads:
     classes: Step
     novelty: Step
     n_classes: int
-    power: float = 1.0
 
     @property
     def proba(self) -> Step:
         even = np.full(self.n_classes, 1 / self.n_classes)
-        return Blend(self.novelty, Chain([self.classes, _sharpening(self.power)]), even)
+        return Blend(self.novelty, self.classes, even)
 
 
 def _fit_heads(states: Array, y: Array, n_known: int, n_classes: int) -> _Heads:

@@ -23,6 +23,12 @@ from maniport.numerics.scaling import rescaled, standardise
 class Step:
     """Subclasses are frozen, `storable` dataclasses."""
 
+    def __post_init__(self) -> None:
+        # BLAS rounds a view otherwise than the copy that saving or pickling makes of it.
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray) and not value.flags.forc:
+                object.__setattr__(self, name, value.copy())
+
     @property
     def parts(self) -> list["Step"]:
         """The steps that this one calls."""
@@ -311,14 +317,16 @@ class Trees(Step):
 class Smooth(Step):
     """Average a row's first column with the `values` of its nearest `points`, by its other columns.
 
-    The points' weights fade from 1 to 0 over the second half of `squared_radius`, so a row that is
-    far from all of them keeps its own value.
+    The points' weights fade from 1 to 0 over the second half of `squared_radius`, and all of them
+    as the nearest goes through the second half of `squared_reach`. So a row that is far from the
+    points keeps its own value.
     """
 
     points: Array
     values: Array
     n_neighbors: int
     squared_radius: float
+    squared_reach: float
 
     @property
     def width(self) -> int:
@@ -330,6 +338,7 @@ class Smooth(Step):
             squared_distances(X[:, 1:], beside(X, self.points)), self.n_neighbors
         )
         weights = xp.clip(2 - 2 * squares / self.squared_radius, 0.0, 1.0)
+        weights = weights * xp.clip(2 - 2 * squares[:, :1] / self.squared_reach, 0.0, 1.0)
         values = xp.take(beside(X, self.values), xp.reshape(indices, (-1,)))
         total = xp.vecdot(weights, xp.reshape(values, weights.shape)) + X[:, 0]
         return (total / (1 + xp.sum(weights, axis=1)))[:, None]
