@@ -29,7 +29,7 @@ HARM, RIDGE = 1.3, 0.1
 #: The rows of each task that the fit sees.
 ROWS = 250
 #: Set by hand. Too few tasks drift while they stay within the source for a fit to find it.
-GIVEN = {"matched only, mean moved": 4.0}
+GIVEN = {"matched only, mean moved": 15.0}
 
 
 class Record(SimpleNamespace):

@@ -21,9 +21,10 @@ from maniport.numerics.scaling import softened, standardise, suits_roots
 _SPIKINESS = 0.22
 #: What an indicator's two values differ by, in deviations of a column of numbers.
 _INDICATOR_GAIN = 1.5
-#: Roots of row shares, roots, and neither; and the kernel's gammas. In both, those that survive a
-#: shift best come first.
-_WARPS, _GAMMAS = (Chain([Root(), Normalise(0.0)]), Root(), Chain([])), (1, 4)
+#: Roots of row shares, roots, and neither. Those that survive a shift best come first.
+_WARPS = Chain([Root(), Normalise(0.0)]), Root(), Chain([])
+#: The gamma of a narrower kernel, which is tried last of all, and on unwarped rows only.
+_NARROW = 4
 #: An earlier warp is kept unless it is this many standard errors worse.
 _PATIENCE = 3.0
 _TRIAL_ROWS, _TRIAL_RIDGE = 400, 0.2
@@ -88,15 +89,15 @@ def _choose_warp(X: Matrix, y: Array, warps: tuple[Step, ...]) -> tuple[Step, in
         return brier(held_out, y[: len(held_out)])
 
     tried = list(map(standardised, warps))
-    by_warp = map_threads(lambda Z: _kernel_scores(softened(Z), y), tried)
-    scores = [own for by_gamma in zip(*by_warp, strict=True) for own in by_gamma]
+    settings = [*((i, 1) for i in range(len(warps))), (len(warps) - 1, _NARROW)]
+    scores = map_threads(lambda one: _kernel_scores(softened(tried[one[0]]), y, one[1]), settings)
     best = first_near_best([brier(own, y) for own in scores], _PATIENCE)
     if len(warps) > 1:  # a root bends a faint linear signal, which a kernel cannot see
         linear = linear_errors(tried[-1])
         proba = softmax(scores[best] / fit_temperature(scores[best], y), axis=1)
         if first_near_best([brier(proba, y)[: len(linear)], linear], _PATIENCE):
             return warps[first_near_best([*map(linear_errors, tried[:-1]), linear], 1)], 1
-    return warps[best % len(warps)], _GAMMAS[best // len(warps)]
+    return warps[settings[best][0]], settings[best][1]
 
 
 def _kurtosis(own: Array) -> Array:
@@ -113,15 +114,11 @@ def _gains(X: Matrix, own: Array, indicators: Array) -> Array:
     return gain + _INDICATOR_GAIN * indicators * (variance > 0) * reciprocal(spans)
 
 
-def _kernel_scores(Z: Matrix, y: Array) -> list[Array]:
-    """For each gamma, each row's class scores by kernel ridge without it."""
+def _kernel_scores(Z: Matrix, y: Array, gamma: int) -> Array:
+    """Each row's class scores, by kernel ridge without it."""
     products = dense(Z @ Z.T).astype(np.float32)
     squares = products.diagonal()
     exponents = (products - squares / 2 - squares[:, None] / 2) / max(squares.mean(), 1e-6)
     wanted = np.eye(y.max() + 1, dtype=np.float32)[y]
-    scores = []
-    for gamma in _GAMMAS:
-        W = whitener(np.exp(gamma * exponents), _TRIAL_RIDGE)
-        misses = W @ (W.T @ (wanted - wanted.mean(axis=0))) / np.vecdot(W, W)[:, None]
-        scores.append(wanted - misses)
-    return scores
+    W = whitener(np.exp(gamma * exponents), _TRIAL_RIDGE)
+    return wanted - W @ (W.T @ (wanted - wanted.mean(axis=0))) / np.vecdot(W, W)[:, None]
