@@ -7,13 +7,17 @@ exclude_docs: "*.py"
 nav:
   - index.md
   - adapting.md
+  - trust.md
+  - labelling.md
   - aligning.md
+  - embedding-models.md
   - asking.md
   - choosing.md
   - files.md
   - large-data.md
   - maths.md
   - benchmarks.md
+  - benchmarks-alignment.md
   - data.md
   - reference.md
   - contributing.md

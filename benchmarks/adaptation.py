@@ -1,10 +1,7 @@
-"""Accuracy on the adaptation suites: ``python -m benchmarks.adaptation [ours|peers|ablation]``."""
+"""Accuracy on the adaptation suites: ``python -m benchmarks.adaptation [ours|peers]``."""
 
 import sys
 import warnings
-from contextlib import ExitStack
-from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import skada
@@ -32,9 +29,8 @@ from benchmarks.adaptation_tasks import (
 )
 from benchmarks.timing import print_header, print_row
 from maniport import AdaptiveClassifier
-from maniport.adapt import _adaptive
 
-#: Fewer draws, for the peers and the ablation.
+#: Fewer draws, for the peers.
 SHORT = SUITES | {
     "table1": lambda: table1(range(3)),
     "missing classes": lambda: missing_classes(range(1)),
@@ -87,39 +83,6 @@ def with_skada(X, y, target, truth, scalings=("standard", "l2")):
     return scores
 
 
-def ablated(X, y, target, truth, constants, survey_changes):
-    def survey(*args, original=_adaptive.survey):
-        found = original(*args)
-        changes = dict(survey_changes)
-        if changes.pop("keep_proportions", False):
-            changes |= {
-                "proportions": {-1: np.unique(y, return_counts=True)[1] / len(y)},
-                "label_shift": 0,
-                "rival": None,
-            }
-        rival = found.rival and replace(found.rival, **changes)
-        return replace(found, **{"rival": rival} | changes)
-
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(_adaptive, "survey", survey))
-        for name, value in constants.items():
-            stack.enter_context(patch(f"maniport.{name}", value))
-        return ours(X, y, target, truth)[0]
-
-
-ABLATIONS = {
-    "all steps": ({}, {}),
-    "no square roots": ({}, {"warp": "none"}),
-    "no estimate of class proportions": ({}, {"keep_proportions": True}),
-    "no rotation": ({"numerics.procrustes._N_BATCHES": 0}, {}),
-    "no geodesic features": ({"adapt._features._FLOW_DIMENSION": 10**6}, {}),
-    "no graph smoothing": ({"adapt._self_training._REACH": (0, 0)}, {}),
-    "no balancing": ({"adapt._self_training._BALANCE": 0}, {}),
-    "one round of self-training": ({"adapt._self_training._ROUNDS": 1}, {}),
-    "no adaptation, only the scaling": ({}, {"strength": 0.0}),
-}
-
-
 def report_ours():
     print_header("suite", "accuracy", "AUROC of confidence", "calibration error")
     for name, tasks in SUITES.items():
@@ -157,14 +120,6 @@ def report_peers():
         print_row(name, *(f"{cell:.1f}" for cell in cells))
 
 
-def report_ablation():
-    print_header("variant", *SHORT)
-    for name, changes in ABLATIONS.items():
-        print_row(
-            name, *(f"{mean_over(tasks(), ablated, *changes):.1f}" for tasks in SHORT.values())
-        )
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["ours", "peers", "ablation"]:
+    for part in sys.argv[1:] or ["ours", "peers"]:
         globals()[f"report_{part}"]()

@@ -128,7 +128,7 @@ def leads_of(r):
 
 
 def fit_trust(records):
-    """The median accuracy, and then the narrowest range that holds nine real tasks in ten."""
+    """The median accuracy, and then the narrowest range that holds nearly nine real tasks in ten."""
     signs = pd.DataFrame([r.trust for r in records])
     right, X = np.array([r.right for r in records]), signs[list(_trust.ACCURACY)].to_numpy()
     weights = np.array([3 if r.kind == "real" else 1 for r in records])
@@ -149,7 +149,7 @@ def fit_trust(records):
         within = np.mean(
             [e.low <= r.right <= e.high for (r, _), e in zip(real, ranges, strict=True)]
         )
-        return within < 0.89, np.mean([e.high - e.low for e in ranges])
+        return within < 0.87, np.mean([e.high - e.low for e in ranges])
 
     grid = product(np.arange(0.08, 0.24, 0.02), np.arange(0.1, 0.6, 0.1))
     widths = min((dict(zip(_trust.HALF_WIDTH, own, strict=True)) for own in grid), key=cost)

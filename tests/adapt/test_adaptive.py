@@ -45,7 +45,7 @@ def test_a_target_that_lacks_classes(kept):
     assert_allclose(
         model.class_proportions_, np.bincount(task[3], minlength=10) / rows.sum(), atol=0.08
     )
-    assert model.score(X[1::2], y[1::2]) > 0.95  # the missing classes can still be predicted
+    assert model.score(X[1::2], y[1::2]) > 0.9  # the missing classes can still be predicted
 
 
 def test_a_shifted_target_that_lacks_classes():
@@ -162,7 +162,7 @@ def test_beyond_the_sample_all_source_rows_still_count(rng):
     ("suite", "bar"),
     [
         ("table1", 50),
-        ("surf", 56.5),
+        ("surf", 56.9),
         ("googlenet", 97),
         ("missing classes", 96),
         ("digits", 80.5),

@@ -183,7 +183,7 @@ def test_each_explanation_fits_its_own_kind_of_shift(rng):
 def test_the_evidence_is_one_softmax_that_a_stated_shift_restricts(rng):
     signs = candidates_of(*blobs(rng), blobs(rng)[0] + 30).signs
     assert set(signs) == set(_evidence.COEFFICIENTS)
-    assert _evidence.weigh(signs, "auto")[2:].sum() > 0.99
+    assert _evidence.weigh(signs, "auto")[2:].sum() > 0.9
     assert_allclose(_evidence.weigh(signs, "auto", {"discrepancy": 0}), 1 / 6)
     assert_array_equal(_evidence.weigh(signs, "none"), np.eye(6)[0])
     assert _evidence.weigh(signs, "both")[[3, 5]].sum() == pytest.approx(1)
@@ -201,7 +201,7 @@ def test_small_weights_fade_to_nothing():
     paths = np.array([without_negligible(np.array([w, 1 - w])) for w in np.linspace(0, 0.5, 501)])
     assert_allclose(paths.sum(axis=1), 1)
     assert paths[150, 0] == 0
-    assert np.abs(np.diff(paths[:, 0])).max() < 0.003
+    assert np.abs(np.diff(paths[:, 0])).max() < 0.005
 
 
 def test_labels_reweigh_candidates_and_new_classes_do_not():

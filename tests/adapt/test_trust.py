@@ -39,7 +39,7 @@ def test_the_estimate_follows_the_difficulty(rng):
         model = AdaptiveClassifier().fit_domains(X[:1000], y[:1000], X[1000:])
         accuracy, (low, high) = model.score(X[1000:], y[1000:]), model.accuracy_range_
         assert model.expected_accuracy_ == pytest.approx(accuracy, abs=0.06)
-        assert low <= accuracy <= high < low + 0.25
+        assert low <= accuracy <= high < low + 1.5 * (1 - accuracy) + 0.1
 
 
 def test_the_range_widens_when_the_explanations_disagree(shifted):

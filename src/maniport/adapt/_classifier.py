@@ -95,7 +95,7 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
 
     _portable = _mixed = True
     _stored = (*DomainTransformer._stored, "steps", "doubts")
-    _recipe: ClassVar[Recipe] = Recipe()
+    _recipe = Recipe()
     __metadata_request__predict_proba: ClassVar = ROUTED
     _steps: dict[str, ByDomain]
     _doubts: dict[int, Doubt]

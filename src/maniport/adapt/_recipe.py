@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
+    """`roots` warp counts, `screen_novelty` sets new rows aside, and the last four refine."""
+
     roots: bool = True
     learners: tuple[str, ...] = ("kernel", "logistic", "discriminant", "forest")
     screen_novelty: bool = True

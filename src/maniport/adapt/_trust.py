@@ -14,13 +14,13 @@ from maniport.adapt._evidence import UNREFINED
 #: What each sign adds to the log odds that a row of a known class is predicted rightly, and then to
 #: the half-width of the range, as an angle. ``python -m benchmarks.coefficients`` fits both.
 ACCURACY = {
-    "base": -0.04,
-    "support": 0.89,
-    "confidence": 0.24,
-    "new rows": 9.5,
-    "extrapolation": -0.71,
+    "base": -0.07,
+    "support": 0.91,
+    "confidence": 0.23,
+    "new rows": 8.97,
+    "extrapolation": -0.63,
 }
-HALF_WIDTH = {"base": 0.2, "disagreement": 0.1}
+HALF_WIDTH = {"base": 0.16, "disagreement": 0.3}
 #: The same log odds once labels have corrected the predictions.
 _CORRECTED = {"base": -0.17, "support": 0.5, "confidence": 0.66}
 #: A labelled row that is held out leaves a gap that other rows do not have. So it is right this
