@@ -128,7 +128,7 @@ def leads_of(r):
 
 
 def fit_trust(records):
-    """The median accuracy, and then the narrowest range that holds nearly nine real tasks in ten."""
+    """The median accuracy, and the narrowest range that holds nearly nine real tasks in ten."""
     signs = pd.DataFrame([r.trust for r in records])
     right, X = np.array([r.right for r in records]), signs[list(_trust.ACCURACY)].to_numpy()
     weights = np.array([3 if r.kind == "real" else 1 for r in records])

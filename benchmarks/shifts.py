@@ -24,7 +24,7 @@ from benchmarks.timing import print_header, print_row
 from maniport import AdaptiveClassifier, DoubtfulFitWarning
 from maniport.adapt._recipe import Recipe
 
-COUNTS = (0, 5, 10, 20, 40)
+COUNTS = (0, 5, 10, 20)
 ABLATIONS = {
     "all stages": {},
     "no roots": {"roots": False},
@@ -173,7 +173,7 @@ def report_ablation(_):
     families = {}
     for task in tasks:
         families.setdefault(task.family, []).append(task)
-    table = run(ablated, [task for own in families.values() for task in own[:: -(-len(own) // 4)]])
+    table = run(ablated, [task for own in families.values() for task in own[:: -(-len(own) // 3)]])
     means = table.pivot_table("accuracy", "family", "variant", sort=False)
     gains = means.rsub(means["all stages"], axis=0)
     without_one = (gains.sum() - gains) / (len(gains) - 1)

@@ -9,6 +9,7 @@ import dask.array as da
 import numpy as np
 import polars as pl
 import pytest
+import scipy.sparse as sp
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -110,6 +111,12 @@ def test_a_cluster_agrees_with_one_machine(client, classifier, task, monkeypatch
         ManifoldAligner(2).fit(sets, triplets=triplets).embeddings_[1],
         atol=1e-9,
     )
+
+
+def test_sparse_chunks_are_refused_by_name(task):
+    X = da.from_array(task[0], 1000).map_blocks(sp.csr_array, meta=sp.csr_array((0, 0)))
+    with pytest.raises(ValueError, match="X_source is a Dask array of sparse chunks"):
+        AdaptiveClassifier().fit_domains(X, *task[1:])
 
 
 def test_the_commands_on_a_cluster(client, task, tmp_path, monkeypatch):

@@ -41,7 +41,9 @@ def beside(X: Matrix, values: Array) -> Any:
 def to_host(X: Any) -> Any:
     """`X` in this process's memory."""
     if is_on_device(X):
-        return np.from_dlpack(X.detach().cpu() if compat.is_torch_array(X) else X, device="cpu")
+        if compat.is_torch_array(X):  # NumPy has no bfloat16
+            X = (X.float() if X.dtype == namespace(X).bfloat16 else X).detach().cpu()
+        return np.from_dlpack(X, device="cpu")
     return X.compute() if is_lazy(X) else X
 
 

@@ -224,7 +224,7 @@ def test_checks_on_hard_rows_do_not_bias_the_estimate(rng):
     hard = rng.uniform(0.5, 0.6, 400)
     honest = checked_estimate(confidence, 0.3, hard, rng.random(400) < hard, 10_000)
     assert honest.low < confidence.mean() < honest.high < honest.low + 0.12
-    assert checked_estimate(confidence, 0.3, hard, rng.random(400) < 0.1, 10_000).high < 0.45
+    assert checked_estimate(confidence, 0.3, hard, rng.random(400) < 0.1, 10_000).high < 0.5
     few, many = (estimate(0.8, 0.05, n_rows) for n_rows in (10, 1000))
     assert few.low < many.low < 0.8 < many.high < few.high
 

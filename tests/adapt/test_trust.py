@@ -42,10 +42,10 @@ def test_the_estimate_follows_the_difficulty(rng):
         assert low <= accuracy <= high < low + 1.5 * (1 - accuracy) + 0.1
 
 
-def test_the_range_widens_when_the_explanations_disagree(shifted):
-    X, y, target = shifted.data
-    still, moved = (AdaptiveClassifier().fit_domains(X[:80], y[:80], T) for T in (X[80:], target))
-    assert np.ptp(moved.accuracy_range_) > 1.5 * np.ptp(still.accuracy_range_)
+def test_the_range_widens_when_the_explanations_disagree():
+    targets = TARGET, mp.datasets.make_typed_digits()[0]
+    still, moved = (AdaptiveClassifier().fit_domains(*without(), T) for T in targets)
+    assert np.ptp(moved.accuracy_range_) > 2 * np.ptp(still.accuracy_range_)
 
 
 def test_a_new_class_is_flagged_and_does_not_push_known_rows_aside():

@@ -48,7 +48,22 @@ def outputs(model):
     return found
 
 
+def every_step():
+    """A classifier whose steps route, use trees and geodesics, and know a new class; and rows."""
+    rng, y = np.random.default_rng(0), np.arange(90) % 3
+    X, *targets = np.abs(rng.normal(size=(3, 90, 50)) + 3 * np.eye(50)[y])
+    given = [np.where(np.arange(90) < 6, y + (y == 2), np.nan), None]
+    targets = [targets[0] ** 2, 9 * targets[1]]
+    model = mp.AdaptiveClassifier().fit_domains(X, y, targets, given)
+    return model, np.r_[targets[0][:4], targets[1][:4]]
+
+
 if __name__ == "__main__":
+    model, rows = every_step()
+    mp.save(model, Path(sys.argv[1], "every_step.maniport"))
+    methods = "predict_proba", "transform", "novelty", "predict_unadapted"
+    found = {f"{method} pooled": getattr(model, method)(rows) for method in methods}
+    np.savez_compressed(Path(sys.argv[1], "every_step.npz"), rows=rows, **found)
     for name in NAMES:
         mp.save(model := fitted(name), Path(sys.argv[1], f"{name}.maniport"))
         np.savez_compressed(Path(sys.argv[1], f"{name}.npz"), **outputs(model))

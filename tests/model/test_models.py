@@ -31,18 +31,22 @@ def test_a_loaded_model_gives_identical_output(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_version_1_still_opens(name):
-    found = outputs(mp.load(VERSION_1 / f"{name}.maniport"))
-    with np.load(VERSION_1 / f"{name}.npz") as expected:
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_still_opens(name, version):
+    folder = VERSION_1.with_name(f"models_v{version}")
+    found = outputs(mp.load(folder / f"{name}.maniport"))
+    with np.load(folder / f"{name}.npz") as expected:
         assert set(found) == set(expected)
         for method in expected:
             assert_allclose(found[method], expected[method], atol=1e-6)
 
 
-@pytest.mark.parametrize("path", sorted(VERSION_1.glob("[a-z]*.npz")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(VERSION_1.parent.glob("models_v*/[a-z]*.npz")), ids=lambda path: path.stem
+)
 @pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
-def test_every_path_of_version_1_gives_what_it_gave(path, convert, tmp_path):
-    """Each file holds `rows`, and what 0.1.0 made of them, by method and domain."""
+def test_every_stored_path_gives_what_it_gave(path, convert, tmp_path):
+    """Each file holds `rows`, and what its release made of them, by method and domain."""
     mp.save(mp.load(path.with_suffix(".maniport")), tmp_path / "again")
     expected = dict(np.load(path))
     rows = convert(expected.pop("rows"))

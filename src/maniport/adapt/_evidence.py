@@ -77,8 +77,6 @@ def read_signs(
     Z = source.standardising(given.match)(target.X[:COMPARED_ROWS])
     predicted = given.proba[:COMPARED_ROWS].argmax(axis=1)
     votes = [one.step(Z).argmax(axis=1) == predicted for one in ensemble.learners.values()]
-    error = np.mean(ensemble.held_out.argmax(axis=1) != source.training.y[: len(ensemble.held_out)])
-    weakness = min(1, error / (1 - source.class_prior.max()))
     # Drift can leave every row among the source's, and yet move their mean as no part of it would.
     # That counts as far as matching explains it, and changes the classes' counts.
     moved = (1 - outside) * np.tanh(max(_mahalanobis(source, ensemble, given) - _HALF_MOVE, 0))
@@ -100,7 +98,7 @@ def read_signs(
         "matched, few rows": matched * min(1, n_classes / len(given.proba)),
         "matched only, mean moved": (matched - refined) * moved * explained,
         "refined, many classes": refined * np.log(n_classes),
-        "refined, weak learners": refined * weakness,
+        "refined, weak learners": refined * measure_weakness(source, ensemble),
         "refined, familiar": refined * own["familiarity"],
         "refined, new rows": refined * new_share,
         "refined, doubtful proportions": refined * doubt * np.log(own["change"] + 0.05),
@@ -137,6 +135,13 @@ def _signs(
         "kappa": 1 - split / max(by_chance, 0.05),
         "familiarity": float(ensemble.familiarity(others).mean()),
     }
+
+
+def measure_weakness(source: Source, ensemble: Ensemble) -> float:
+    """The learners' error on the source: 0 if none, and 1 if that of the commonest class alone."""
+    predicted = ensemble.held_out.argmax(axis=1)
+    error = np.mean(predicted != source.training.y[: len(predicted)])
+    return min(1.0, float(error / (1 - source.class_prior.max())))
 
 
 def compared_rows(source: Source, ensemble: Ensemble) -> tuple[Array, Array]:

@@ -13,9 +13,9 @@ _REVIVAL = 0.05
 #: The share of labels that may be wrong, whatever a candidate says.
 _WRONG = 0.05
 #: Rows err together, so a label's likelihood counts to this power.
-_POWER = 0.7
+_POWER = 0.5
 #: The prior deviations, in logits, of a correction near a labelled row and of one for a class.
-_LOCAL, _GLOBAL = 2.0, 0.5
+_LOCAL, _GLOBAL = 2.5, 0.5
 #: How fast the probabilities are flattened as the labels surprise them.
 _YIELDING = 3.0
 #: The most labelled rows that centre the correction.
@@ -39,11 +39,12 @@ def reweigh(weights: Array, proba: Array, y: Array) -> Array:
         return softmax(np.log(weights) + _POWER * np.log(likelihoods).sum(axis=1))
 
 
-def fit_correction(proba: Step, places: Step, rows: Array, y: Array) -> Step:
+def fit_correction(proba: Step, places: Step, rows: Array, y: Array, weakness: float = 0) -> Step:
     """`proba`, with the most probable Gaussian process over `places` added to its logits.
 
     The further the labels `y` of these `rows` fall short of what `proba` expects of itself, the
-    less it can resist them. A label counts as far as it is likely to be right.
+    less it can resist them. A label counts as far as it is likely to be right. Where classes
+    overlap, as the source's `weakness` shows, a label is mostly luck unless such surprises abound.
     """
     before, at, each = proba(rows), places(rows).astype(np.float64), np.arange(len(y))
     n_classes, centres = before.shape[1], at[:_MOST_CENTRES]
@@ -51,8 +52,9 @@ def fit_correction(proba: Step, places: Step, rows: Array, y: Array) -> Step:
     floor = (_WRONG / 2 + _YIELDING * surprise**2) / n_classes
     logits, wanted = np.log(before + floor), np.eye(n_classes)[y]
     credit = 1 / (1 + _WRONG / n_classes / (before[each, y] + floor))
-    whitening = _LOCAL * whitener(gaussian(centres, centres), 1e-3)
-    features = np.c_[gaussian(at, centres) @ whitening, np.full(len(y), _GLOBAL)]
+    scale = 1 - weakness * max(0.0, 1 - 2 * surprise)
+    whitening = scale * _LOCAL * whitener(gaussian(centres, centres), 1e-3)
+    features = np.c_[gaussian(at, centres) @ whitening, np.full(len(y), scale * _GLOBAL)]
 
     def loss(x: Array) -> tuple[float, Array]:
         logs = log_softmax(logits + features @ x.reshape(-1, n_classes), axis=1)
@@ -61,6 +63,6 @@ def fit_correction(proba: Step, places: Step, rows: Array, y: Array) -> Step:
 
     start, options = np.zeros(features.shape[1] * n_classes), {"maxiter": 50}
     x = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x.reshape(-1, n_classes)
-    change = Chain([places, Kernel(centres), Linear(whitening @ x[:-1], _GLOBAL * x[-1])])
+    change = Chain([places, Kernel(centres), Linear(whitening @ x[:-1], scale * _GLOBAL * x[-1])])
     floored = Chain([proba, Log(floor, np.zeros(1))])
     return Chain([Mix([floored, change], [1.0, 1.0]), Softmax()])

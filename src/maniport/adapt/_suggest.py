@@ -14,7 +14,9 @@ from maniport.numerics.kernels import gaussian
 from maniport.numerics.rows import fetch
 
 #: What a row's own uncertainty is worth, beside the information that it gives on the candidates.
-_UNCERTAINTY = 0.5
+_UNCERTAINTY = 0.3
+#: Distances count this much when rows are compared, or a small, tight cluster would get them all.
+_NEARNESS = 0.6
 #: Each target's rows that are chosen from, or twice the number that is wanted.
 _POOL_ROWS = 800
 MOST_SUGGESTIONS = 2000
@@ -62,7 +64,7 @@ def _suggest(doubt: Doubt, X: Matrix, n: int) -> tuple[Array, Array]:
     final, places = doubt.final.run(rows), doubt.places.run(rows)
     proba = np.stack(np.split(doubt.candidates.run(rows), len(doubt.weights), axis=1))
     # Rows are alike if they lie close together, and every candidate treats them alike.
-    places = np.hstack([places, *(2 * doubt.weights[:, None, None]) ** 0.5 * proba])
+    places = np.hstack([_NEARNESS * places, *(2 * doubt.weights[:, None, None]) ** 0.5 * proba])
     worth, size = informative(proba, doubt.weights, final), len(pool)
     chosen, gains = representative(places[:size], worth[:size], places[size:], n)
     return pool[chosen], gains * len(free) / size

@@ -25,7 +25,7 @@ HALF_WIDTH = {"base": 0.16, "disagreement": 0.3}
 _CORRECTED = {"base": -0.17, "support": 0.5, "confidence": 0.66}
 #: A labelled row that is held out leaves a gap that other rows do not have. So it is right this
 #: share as often as it claims, and counts as this share of a check.
-_HELD_OUT, _CHECK = 0.9, 0.6
+_HELD_OUT, _CHECK = 0.9, 0.4
 #: A range holds nine in ten: this many deviations on each side.
 _DEVIATIONS = 1.645
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from maniport._types import Array, Matrix
 from maniport.adapt._candidates import Candidates
-from maniport.adapt._evidence import FEATURES, IS_REFINED, allowed_by, weigh
+from maniport.adapt._evidence import FEATURES, IS_REFINED, allowed_by, measure_weakness, weigh
 from maniport.adapt._labelled import fit_correction, revived, reweigh
 from maniport.adapt._learners import without_negligible
 from maniport.adapt._trust import (
@@ -81,6 +81,7 @@ def judge_with_labels(
     allowed, places = allowed_by(shift), _places(candidates)
     prior = revived(weigh(candidates.signs, shift), allowed)
     n_known = candidates.teacher.source.training.n_classes
+    weakness = measure_weakness(candidates.teacher.source, candidates.teacher.ensemble)
     each = np.zeros((len(prior), len(y), n_known))
     for index in np.flatnonzero(allowed).tolist():
         each[index] = candidates.step(index).run(X)
@@ -91,7 +92,7 @@ def judge_with_labels(
     def learn(rows: Array) -> tuple[Array, "_Heads", Array]:
         posterior = reweigh(prior, each[:, rows], y[rows])
         states = np.c_[np.tensordot(without_negligible(posterior), each, 1), rest]
-        return posterior, _fit_heads(states[rows], y[rows], n_known, n_classes), states
+        return posterior, _fit_heads(states[rows], y[rows], n_known, n_classes, weakness), states
 
     posterior, heads, _ = learn(np.arange(len(y)))
     weights = without_negligible(posterior)
@@ -126,7 +127,7 @@ class _Heads:
         return Blend(self.novelty, self.classes, even)
 
 
-def _fit_heads(states: Array, y: Array, n_known: int, n_classes: int) -> _Heads:
+def _fit_heads(states: Array, y: Array, n_known: int, n_classes: int, weakness: float) -> _Heads:
     mixed = Chain([Take(0, n_known), padding(n_known, n_classes)])
     novelty: Step = Take(n_known, n_known + 2)
     if not len(y):
@@ -134,11 +135,11 @@ def _fit_heads(states: Array, y: Array, n_known: int, n_classes: int) -> _Heads:
     places, is_new = Join([Take(0, n_known), Take(n_known + 2, states.shape[1])]), y >= n_known
     novelty = fit_correction(novelty, places, states, is_new.astype(np.intp))
     if not is_new.any():
-        return _Heads(fit_correction(mixed, places, states, y), novelty, n_classes)
+        return _Heads(fit_correction(mixed, places, states, y, weakness), novelty, n_classes)
     # A novel row is as likely to be of a class that was named as of any other.
     named = np.isin(np.arange(n_classes), y[is_new])
     base = Blend(novelty, mixed, named / (2 * named.sum()) + 1 / (2 * n_classes))
-    classes = fit_correction(base, places, states, y)
+    classes = fit_correction(base, places, states, y, weakness)
     unnamed = Chain([classes, Linear.of(np.c_[named, ~named].astype(float))])
     swapped = Chain([novelty, Linear.of(np.eye(2)[::-1].copy())])
     return _Heads(classes, Blend(swapped, unnamed, np.array([1.0, 0.0])), n_classes)

@@ -151,5 +151,5 @@ def add_to_obs(obs: Any, results: Mapping[str, Any]) -> None:
     import pandas as pd
 
     for name, values in results.items():
-        is_class = name == "prediction" and np.asarray(values).dtype.kind != "f"
+        is_class = name in ("prediction", "unadapted") and np.asarray(values).dtype.kind != "f"
         obs[f"maniport_{name}"] = pd.Categorical(values) if is_class else values
