@@ -60,9 +60,7 @@ def check_rows(
     if "sparse" in str(getattr(X, "layout", "")) and is_on_device(X):
         raise InputError(f"{name} is a sparse tensor. Give a dense one, or a SciPy sparse array.")
     if is_lazy(X) and sp.issparse(X._meta):
-        raise InputError(
-            f"{name} is a Dask array of sparse chunks. Compute it, or make them dense."
-        )
+        raise InputError(f"{name} is a Dask array of sparse chunks. Make them dense.")
     if lazy and is_lazy(X) and X.ndim == 2 and 0 not in X.shape:
         X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
         return X.rechunk({1: -1}).astype(X.dtype if X.dtype == np.float32 else np.float64)

@@ -65,7 +65,7 @@ def fit_scaling(
     fill = Fill(blank_means(source, np.zeros(source.shape[1])))
     source, others = fill(source), [fill(X[:_TRIAL_ROWS]) for X in others]
     probe, n_rows = source[:_TRIAL_ROWS], min(max(_TRIAL_ROWS, 4 * (y.max() + 1)), 2000)
-    warps = _WARPS[-1:]
+    warps: tuple[Step, ...] = _WARPS[-1:]
     if roots and all(suits_roots(probe, X) for X in others or [probe]):
         # A share of a row's indicators is no indicator.
         warps = _WARPS[int(two_valued(probe).mean() >= 0.5) :]

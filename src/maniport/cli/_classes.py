@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from maniport._errors import InputError
+from maniport.columns.cells import BLANKS, is_number
 from maniport.columns.names import listing, plain
 from maniport.io._table import Table
-from maniport.io._text import BLANKS, is_number
 
 _FEWEST_MEASUREMENTS = 8
 
