@@ -25,9 +25,22 @@ def coral(classifier, tasks):
     return np.mean(scores)
 
 
+def report_labelling():
+    """A first fit of USPS to MNIST, and then rounds of five suggested labels."""
+    _, X, y, target, truth = next(digits())
+    model, given = AdaptiveClassifier(warm_start=True), np.full(len(truth), np.nan)
+    print_header("labels", "fit, s", "suggest(5), s")
+    for n_labels in range(0, 20, 5):
+        fitting = timed(partial(model.fit_domains, X, y, target, given))[0]
+        suggesting, rows = timed(partial(model.suggest, target, 5))
+        given[rows] = truth[rows]
+        print_row(n_labels, f"{fitting:.2f}", f"{suggesting:.2f}")
+
+
 def main():
     suite = [task for _, *task in digits()]
     print(f"first call: {timed(partial(ours, suite))[0]:.2f} s")
+    report_labelling()
     print_header("data", "method", "seconds", "its time over ours", "accuracy")
     for name, tasks, repeats in [("digits suite", suite, 5), ("40,000 rows", [made_up(40_000)], 1)]:
         rivals = {

@@ -9,10 +9,10 @@ from maniport._errors import InputError
 from maniport._types import Array
 from maniport.columns.cells import BLANKS, is_number
 from maniport.columns.names import composed, listing, plain, position, positions
+from maniport.columns.roles import is_called_id
 from maniport.io._comparisons import RowIndex, filled_rows
 from maniport.io._formats import open_grid
 from maniport.io._grid import Grid
-from maniport.io._roles import is_called_id
 from maniport.io._table import Options, Table
 
 KNOWN_COLUMNS = ("id", "label")
