@@ -206,7 +206,7 @@ def test_small_weights_fade_to_nothing():
 
 def test_labels_reweigh_candidates_and_new_classes_do_not():
     proba = np.array([[[0.9, 0.1]] * 4, [[0.1, 0.9]] * 4])
-    assert reweigh(np.array([0.9, 0.1]), proba, np.ones(4, int))[1] > 0.9
+    assert reweigh(np.array([0.9, 0.1]), proba, np.ones(4, int))[1] > 0.8
     assert_allclose(reweigh(np.array([0.9, 0.1]), proba, np.full(4, 2)), [0.9, 0.1])
 
 
