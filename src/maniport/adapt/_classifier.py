@@ -8,7 +8,6 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from maniport._arrays import namespace
 from maniport._errors import InputError
 from maniport._settings import check_choice, check_number
 from maniport._types import Array, Matrix, Seed
@@ -24,6 +23,7 @@ from maniport.adapt._recipe import Recipe
 from maniport.adapt._study import study
 from maniport.adapt._suggest import MOST_SUGGESTIONS, Doubt, suggest_rows
 from maniport.model.routes import ByDomain, steps_for
+from maniport.model.steps import Softmax
 
 
 def _has(output: str) -> Any:
@@ -153,10 +153,7 @@ class AdaptiveClassifier(DomainClassifier, DomainTransformer):
 
         They are calibrated to ``expected_accuracy_``, and even for rows of an unknown class.
         """
-        scores = self._by_domain(self._scores, X, sample_domain)
-        xp = namespace(scores)
-        odds = xp.exp(scores - xp.max(scores, axis=1, keepdims=True))
-        return odds / xp.sum(odds, axis=1, keepdims=True)
+        return Softmax()(self._by_domain(self._scores, X, sample_domain))
 
     @_has("novelty")
     def novelty(self, X: Any, sample_domain: Any = None) -> Array:

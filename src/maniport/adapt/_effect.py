@@ -8,8 +8,7 @@ from maniport._types import Array
 from maniport.adapt._candidates import Candidates
 from maniport.adapt._evidence import COMPARED_ROWS, UNREFINED, compared_rows
 from maniport.adapt._novelty import fit_novelty
-from maniport.adapt._verdict import Verdict
-from maniport.model.steps import Blend
+from maniport.adapt._verdict import Verdict, even_if_new
 from maniport.numerics.discrepancy import domain_gap, shares
 from maniport.numerics.kernels import gaussian
 
@@ -60,7 +59,7 @@ def doubted(candidates: Candidates, verdict: Verdict, classes: Array) -> tuple[V
     if counts.max() >= _NEARLY_ALL > source.class_prior[counts.argmax()]:
         novelty, _ = fit_novelty(source, ensemble, candidates.X, shifted=False)
         even_odds = replace(verdict.estimate, expected=expected / 2, low=0.0)
-        proba = Blend(novelty, verdict.classify, np.full(len(classes), 1 / len(classes)))
+        proba = even_if_new(novelty, verdict.classify, len(classes))
         return replace(verdict, novelty=novelty, proba=proba, estimate=even_odds), (
             f"{counts.max():.0%} of the target's rows are predicted as "
             f"{classes.tolist()[counts.argmax()]!r}, but most are unlike that class in the source. "

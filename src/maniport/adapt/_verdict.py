@@ -66,7 +66,7 @@ def judge(candidates: Candidates, shift: str, n_classes: int, n_rows: int) -> Ve
         weights,
         revived(prior, allowed_by(shift)) * ((weights > 0) | ~IS_REFINED),
         Chain([mixture, known.steps[-1]]),
-        Blend(candidates.novelty, known, np.full(n_classes, 1 / n_classes)),
+        even_if_new(candidates.novelty, known, n_classes),
         candidates.novelty,
         _places(candidates),
         proba.argmax(axis=1),
@@ -123,8 +123,7 @@ class _Heads:
 
     @property
     def proba(self) -> Step:
-        even = np.full(self.n_classes, 1 / self.n_classes)
-        return Blend(self.novelty, self.classes, even)
+        return even_if_new(self.novelty, self.classes, self.n_classes)
 
 
 def _fit_heads(states: Array, y: Array, n_known: int, n_classes: int, weakness: float) -> _Heads:
@@ -154,6 +153,11 @@ def _places(candidates: Candidates) -> Step:
 
 def _sharpening(power: float) -> Step:
     return Chain([Log(1e-12, np.zeros(1), power), Softmax()])
+
+
+def even_if_new(novelty: Step, proba: Step, n_classes: int) -> Step:
+    """`proba`, which gives way to even odds as far as a row seems to be of no known class."""
+    return Blend(novelty, proba, np.full(n_classes, 1 / n_classes))
 
 
 def padding(n_known: int, n_classes: int) -> Step:

@@ -14,6 +14,7 @@ from maniport._types import Array, Matrix
 from maniport.align._inputs import space_of
 from maniport.columns.frames import Columns
 from maniport.model.steps import Chain, Fill, OneHot, Standardise, Step
+from maniport.numerics.moments import blank_means
 from maniport.numerics.rows import fetch
 from maniport.numerics.spaces import PRECOMPUTED, Space
 
@@ -105,9 +106,7 @@ def prepare_all(
 def typical_values(X: Matrix) -> Array:
     """What stands in for each column's blanks: its median or, if `X` is sparse, its mean."""
     if sp.issparse(X):
-        blank = np.isnan(X.data)
-        sums = np.bincount(X.indices[~blank], X.data[~blank], X.shape[1])
-        return sums / np.maximum(X.shape[0] - np.bincount(X.indices[blank], None, X.shape[1]), 1)
+        return blank_means(X, np.zeros(X.shape[1]))
     first = np.sort(X[:_N_TYPICAL], axis=0)
     values = first[len(first) // 2].astype(np.float64)
     for j in np.flatnonzero(np.isnan(X).any(axis=0)):

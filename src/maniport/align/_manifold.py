@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from maniport._arrays import to_host
+from maniport._checks import check_width
 from maniport._chunks import map_threads, serial_blas
 from maniport._errors import InputError
 from maniport._progress import announce
@@ -222,11 +223,7 @@ class ManifoldAligner(Aligner):
         placement = Placement.of(self._maps[s])
         columns = Columns(self.n_features_[s], self.feature_names_[s], placement.levels)
         rows = columns.encode("X", X, lazy=True, device=True)
-        if rows.shape[1] != columns.n_features:
-            raise InputError(
-                f"X has {rows.shape[1]} features, but the data set {self._layout.names[s]!r} is "
-                f"expecting {columns.n_features} features as input."
-            )
+        check_width(rows, columns.n_features, f"the data set {self._layout.names[s]!r}")
         return placement.steps.run(rows)
 
     def transfer(

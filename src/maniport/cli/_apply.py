@@ -25,7 +25,7 @@ from maniport.io._table import Schema
 from maniport.model._file import load
 from maniport.numerics.rows import dense
 
-_DEFAULTS = ("AdaptiveClassifier", "AdaptiveRegressor", "ManifoldAligner")
+_DEFAULTS = ("AdaptiveClassifier", "ManifoldAligner")
 
 
 def run(

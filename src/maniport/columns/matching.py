@@ -11,6 +11,7 @@ from maniport._checks import are_positions
 from maniport._errors import InputError
 from maniport._types import Array, Matrix
 from maniport.columns.names import feature_positions, listing
+from maniport.numerics.rows import dense
 
 _AXIS_NAME = re.compile(r"X?(\d+(?:[.,]\d+)?) ?(?:nm|cm-1)?").fullmatch
 #: An axis has this many points or more, and each step is within this factor of the last.
@@ -90,7 +91,7 @@ def take_columns(X: Matrix, places: Array) -> Matrix:
         return X
     below, absent = np.maximum(places, 0).astype(np.intp), places < 0
     if (fraction := (np.maximum(places, 0) - below).astype(X.dtype)).any():
-        X = X.toarray() if sp.issparse(X) else X
+        X = dense(X)
         taken = X[:, below] * (1 - fraction) + X[:, below + (fraction > 0)] * fraction
     elif sp.issparse(X) and absent.any():
         blank = sp.csr_array(np.full((X.shape[0], 1), np.nan, X.dtype))

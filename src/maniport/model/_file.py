@@ -88,9 +88,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             return _read_model(path, archive)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}.") from None
+    except InputError:
+        raise
     except Exception as error:
-        if isinstance(error, ValueError) and str(path) in str(error):
-            raise
         raise InputError(
             f"{path} is not a maniport model, or it is damaged or cut short."
         ) from error
